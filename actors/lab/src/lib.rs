@@ -1,0 +1,1 @@
+//! Experiments, run in a sandbox.
