@@ -1,0 +1,56 @@
+//! File operations that the agents share.
+
+use std::{
+    fs,
+    io::Write,
+    path::{Component, Path},
+};
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+/// Replaces a file whole or not at all, even across a power cut.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || -> Result<()> {
+        let folder = path.parent().context("it has no folder")?;
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(content)?;
+        draft.as_file().sync_data()?;
+        draft.persist(path)?;
+        Ok(fs::File::open(folder)?.sync_all()?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Copies a folder's plain files and folders. Links are left behind, since they could lead anywhere.
+pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
+        if kind.is_dir() {
+            copy_folder(&entry.path(), &target)?;
+        } else if kind.is_file() {
+            fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a name that would leave the folder it is joined to.
+pub fn check_relative(name: &str) -> Result<()> {
+    let stays_inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
+    ensure!(stays_inside && !name.is_empty(), "{name:?} must be a plain name, not a path");
+    Ok(())
+}
+
+/// A file name that stands for some content.
+pub fn digest(content: impl AsRef<[u8]>) -> String {
+    Sha256::digest(content)[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Any text as a short name that is safe in a path and in a link.
+pub fn plain_name(text: &str) -> String {
+    text.chars().take(60).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect()
+}

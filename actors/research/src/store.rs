@@ -1,0 +1,170 @@
+//! Sessions on disk: `<data>/research/sessions/<id>/session.json`, with their inputs and artifacts beside it.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, de::DeserializeOwned};
+use uuid::Uuid;
+
+use crate::{
+    contracts::Job,
+    files,
+    session::{FORMAT_VERSION, Session, Summary},
+};
+
+const SESSION_FILE: &str = "session.json";
+const INPUTS: &str = "inputs";
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub struct Store {
+    root: PathBuf,
+}
+
+/// A session that only its holder may change. The lock ends with the process, so a kill leaves none behind.
+pub struct OpenSession {
+    pub session: Session,
+    pub folder: PathBuf,
+    _lock: File,
+}
+
+impl OpenSession {
+    pub fn release(self) -> Session {
+        self.session
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::write_atomically(&self.folder.join(SESSION_FILE), &serde_json::to_vec_pretty(&self.session)?)
+    }
+}
+
+impl Store {
+    pub fn new(data: &Path) -> Result<Self> {
+        Ok(Self { root: std::path::absolute(data)?.join("research") })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn folder(&self, id: Uuid) -> PathBuf {
+        self.root.join("sessions").join(id.to_string())
+    }
+
+    pub fn exists(&self, id: Uuid) -> bool {
+        self.folder(id).join(SESSION_FILE).exists()
+    }
+
+    pub fn create(&self, job: Job) -> Result<OpenSession> {
+        let session = Session::new(job);
+        let folder = self.folder(session.session_id);
+        for (name, file) in &session.job.attachments {
+            copy_input(file, &folder.join(INPUTS).join(name))?;
+        }
+        self.save_new(session)
+    }
+
+    pub fn open(&self, id: Uuid) -> Result<OpenSession> {
+        ensure!(self.exists(id), "there is no session {id}");
+        let lock = self.lock(id)?;
+        Ok(OpenSession { session: self.read(id)?, folder: self.folder(id), _lock: lock })
+    }
+
+    pub fn fork(&self, id: Uuid, steps_kept: Option<usize>) -> Result<Uuid> {
+        let session = self.read::<Session>(id)?.fork(steps_kept);
+        // The copy gets its name only when it is whole and holds its own session file.
+        let draft = tempfile::tempdir_in(&self.root)?;
+        files::copy_folder(&self.folder(id), draft.path()).context("cannot copy the session's folder")?;
+        fs::remove_file(draft.path().join(SESSION_FILE))?;
+        fs::rename(draft.path(), self.folder(session.session_id))?;
+        Ok(self.save_new(session)?.session.session_id)
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, id: Uuid) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Format {
+            version: u32,
+        }
+        ensure!(self.exists(id), "there is no session {id}");
+        let path = self.folder(id).join(SESSION_FILE);
+        let read = || -> Result<T> {
+            let text = fs::read_to_string(&path)?;
+            let Format { version } = serde_json::from_str(&text)?;
+            ensure!(version <= FORMAT_VERSION, "it has format {version}, which needs a newer Neuler");
+            Ok(serde_json::from_str(&text)?)
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Newest first. One damaged file does not hide the others.
+    pub fn list(&self) -> Vec<Summary> {
+        let readable = |id| self.read(id).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+        let mut sessions: Vec<Summary> = self.ids().filter_map(readable).collect();
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.created_at));
+        sessions
+    }
+
+    /// The one session whose id starts like this.
+    pub fn find(&self, prefix: &str) -> Result<Uuid> {
+        let matching: Vec<Uuid> = self.ids().filter(|id| id.to_string().starts_with(prefix)).collect();
+        match matching[..] {
+            [id] if !prefix.is_empty() => Ok(id),
+            [] => bail!("there is no session {prefix} in {}; `neuler session list` shows them", self.root.display()),
+            _ => bail!("{prefix:?} could be more than one session; give more of the id"),
+        }
+    }
+
+    /// A job's input file. One that was not attached comes from `<data>/research/inputs`, which the operator fills.
+    pub fn input(&self, id: Uuid, name: &str) -> Result<PathBuf> {
+        files::check_relative(name)?;
+        let own = self.folder(id).join(INPUTS).join(name);
+        if !own.exists() {
+            copy_input(&self.root.join(INPUTS).join(name), &own)?;
+        }
+        Ok(own)
+    }
+
+    fn ids(&self) -> impl Iterator<Item = Uuid> {
+        let entries = fs::read_dir(self.root.join("sessions")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&id| self.exists(id))
+    }
+
+    fn save_new(&self, session: Session) -> Result<OpenSession> {
+        let folder = self.folder(session.session_id);
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let open = OpenSession { _lock: self.lock(session.session_id)?, session, folder };
+        open.save()?;
+        Ok(open)
+    }
+
+    fn lock(&self, id: Uuid) -> Result<File> {
+        let folder = File::open(self.folder(id))?;
+        match folder.try_lock() {
+            Ok(()) => Ok(folder),
+            Err(TryLockError::WouldBlock) => bail!("session {id} is running already"),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+fn copy_input(from: &Path, to: &Path) -> Result<()> {
+    let copy = || -> Result<()> {
+        let found = fs::metadata(from)?;
+        ensure!(found.len() <= MAX_INPUT_BYTES, "it is larger than {} MiB", MAX_INPUT_BYTES >> 20);
+        let folder = to.parent().context("it has no folder")?;
+        fs::create_dir_all(folder)?;
+        let scratch = tempfile::tempdir_in(folder)?;
+        let draft = scratch.path().join("input");
+        if found.is_dir() {
+            ensure!(!folder.canonicalize()?.starts_with(from.canonicalize()?), "it holds the data folder itself");
+            files::copy_folder(from, &draft)?;
+        } else {
+            fs::copy(from, &draft)?;
+        }
+        Ok(fs::rename(draft, to)?)
+    };
+    copy().with_context(|| format!("cannot read {}", from.display()))
+}

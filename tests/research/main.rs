@@ -1,0 +1,4 @@
+//! The research commands, run as a user runs them, against loopback stand-ins for every outside service.
+
+mod literature;
+mod support;
