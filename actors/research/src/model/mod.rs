@@ -22,7 +22,6 @@ const ECHOED_CHARS: usize = 6000;
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tier {
-    #[allow(dead_code)]
     Main,
     Cheap,
 }
@@ -82,9 +81,18 @@ impl Run {
         !self.job.no_llm && self.services.models.is_set_up()
     }
 
+    pub fn require_model(&self) -> Result<()> {
+        if !self.has_model() {
+            bail!(
+                "this needs a language model: set ANTHROPIC_API_KEY, or set research.model.url \
+                 (NEULER_RESEARCH__MODEL__URL) to an OpenAI-compatible server such as http://127.0.0.1:8080"
+            );
+        }
+        Ok(())
+    }
+
     /// Asks a model for a `T` that fits its schema and passes `check`, whose complaint the model gets to repair.
     /// The answer is a step, so the same question is never paid for twice.
-    #[expect(dead_code)]
     pub async fn ask<T>(&self, question: Question<'_>, check: impl Fn(&T) -> Result<(), String>) -> Result<T>
     where
         T: JsonSchema + Serialize + DeserializeOwned,
@@ -96,12 +104,7 @@ impl Run {
     where
         T: JsonSchema + DeserializeOwned,
     {
-        if !self.has_model() {
-            bail!(
-                "this needs a language model: set ANTHROPIC_API_KEY, or set research.model.url \
-                 (NEULER_RESEARCH__MODEL__URL) to an OpenAI-compatible server such as http://127.0.0.1:8080"
-            );
-        }
+        self.require_model()?;
         let schema = schema::of::<T>();
         let asked = Message { role: "user", content: question.prompt.clone() };
         let mut request = Request {

@@ -2,6 +2,8 @@
 
 mod literature;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,9 @@ pub struct Review {
     #[schemars(range(min = 0, max = 1))]
     pub confidence: f64,
     pub approved: bool,
+    /// Scores from 0 to 10 that make up `score`, where an artifact has several.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub criteria: BTreeMap<String, f64>,
 }
 
 pub struct Reviewer;

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use export::export;
-pub use options::{Flags, Marks, Options};
+pub use options::{Depth, Flags, Marks, Options, SearchFlags};
 
 use crate::{
     librarian::{Paper, Search},
