@@ -13,10 +13,13 @@ pub fn one_line(text: &str) -> String {
 
 /// One line that Markdown shows as written: it can start no link, image, tag, table cell or formula.
 pub fn markdown(text: &str) -> String {
-    let mut escaped = String::new();
-    for (at, letter) in one_line(text).char_indices() {
+    let (line, mut escaped) = (one_line(text), String::new());
+    for (at, letter) in line.char_indices() {
         let starts_list = (at == 0 && "-+=".contains(letter))
-            || (".)".contains(letter) && at > 0 && escaped.bytes().all(|byte| byte.is_ascii_digit()));
+            || (".)".contains(letter)
+                && at > 0
+                && line[at + 1..].starts_with(' ')
+                && escaped.bytes().all(|byte| byte.is_ascii_digit()));
         if starts_list || "\\`*_[]<>|#~&$".contains(letter) {
             escaped.push('\\');
         }

@@ -1,12 +1,23 @@
 //! The Librarian: finds papers in the user's library or the public indexes, and ranks them.
 
 mod advice;
+mod embed;
+mod gather;
 pub mod library;
 mod paper;
+pub(crate) mod pdfs;
+pub(crate) mod phrases;
+pub(crate) mod query;
+pub(crate) mod rank;
+mod ranker;
+mod search;
 mod settings;
+mod sources;
 pub(crate) mod terms;
+mod verify;
+mod versions;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +25,8 @@ pub use paper::Paper;
 pub use settings::LibrarianSettings;
 
 use crate::{agent::Agent, run::Run};
+
+const MAX_PAPERS: usize = 2000;
 
 /// The Librarian's input.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -27,6 +40,8 @@ pub struct Search {
     /// Ids of papers that the user marked.
     pub relevant: Vec<String>,
     pub irrelevant: Vec<String>,
+    /// Follow citations to all that a review would cite. Otherwise the papers nearest to the query's own text are listed.
+    pub snowball: bool,
     /// Let a model rewrite the query and judge the borderline papers, if the session has one.
     pub use_model: bool,
 }
@@ -40,6 +55,7 @@ impl Default for Search {
             until_year: None,
             relevant: Vec::new(),
             irrelevant: Vec::new(),
+            snowball: false,
             use_model: false,
         }
     }
@@ -50,7 +66,14 @@ impl Default for Search {
 pub struct Found {
     /// Best first.
     pub papers: Vec<Hit>,
+    /// How many distinct papers were ranked, and how many of them a model judged.
+    pub candidates: usize,
+    pub judged: usize,
     pub searched: Vec<Searched>,
+    /// The registries that the listed papers were checked with.
+    pub checked: Vec<Searched>,
+    /// What else went otherwise than planned.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -79,7 +102,8 @@ pub struct Searched {
 pub(crate) struct Librarian;
 
 impl Librarian {
-    pub fn new(_: &LibrarianSettings) -> Result<Self> {
+    pub fn new(settings: &LibrarianSettings) -> Result<Self> {
+        ensure!(settings.cache_days >= 0.0, "research.librarian.cache_days must be 0 or more");
         Ok(Self)
     }
 }
@@ -90,30 +114,7 @@ impl Agent for Librarian {
     type Output = Found;
 
     async fn work(&self, run: &Run, search: Search) -> Result<Found> {
-        let find = async {
-            let name = search.corpus.clone().context("only a library file can be searched; give --corpus")?;
-            let (file, mut search) = (run.input(&name).await?, search.clone());
-            if search.use_model && run.has_model() {
-                let rewrites = advice::rewrite(run, &search.query).await?.unwrap_or_default();
-                search.query = format!("{} {}", search.query, rewrites.join(" "));
-            }
-            run.services.compute.run(move |_| Ok(by_shared_words(library::read(&file)?, &search, name))).await
-        };
-        run.step(Self::NAME, "search", &search, find).await
+        ensure!((1..=MAX_PAPERS).contains(&search.max_papers), "max_papers must be from 1 to {MAX_PAPERS}");
+        run.step(Self::NAME, "search", &search, Box::pin(search::find(run, &search))).await
     }
-}
-
-fn by_shared_words(papers: Vec<Paper>, search: &Search, source: String) -> Found {
-    let searched = vec![Searched { source, queries: vec![search.query.clone()], papers: papers.len(), problem: None }];
-    let query = terms::stems(&search.query);
-    let hit = |paper: Paper| {
-        let stems = terms::stems(&paper.text());
-        let score = query.iter().filter(|stem| stems.contains(stem)).count() as f64 / query.len().max(1) as f64;
-        Hit { paper, score, word_match: score, similarity: None }
-    };
-    let in_time = |paper: &Paper| paper.year.zip(search.until_year).is_none_or(|(year, last)| year <= last);
-    let mut papers: Vec<Hit> = papers.into_iter().filter(in_time).map(hit).filter(|hit| hit.score > 0.0).collect();
-    papers.sort_by(|a, b| b.score.total_cmp(&a.score));
-    papers.truncate(search.max_papers);
-    Found { papers, searched }
 }

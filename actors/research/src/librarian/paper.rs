@@ -53,7 +53,7 @@ pub struct Paper {
     pub other_ids: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pdf_urls: Vec<String>,
-    /// Ids or DOIs of the papers that it cites. Results leave them out.
+    /// Ids or DOIs of the papers that it cites. A result keeps those that are in it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub references: Vec<String>,
 }
@@ -85,7 +85,8 @@ impl Paper {
     }
 
     /// Brings fields as a source gave them into one plain form of bounded size.
-    pub(super) fn tidied(mut self) -> Self {
+    /// Nothing is left of a record with no text to search, such as an attachment or a table's footer.
+    pub(super) fn tidied(mut self) -> Option<Self> {
         self.title = plain(&self.title, MAX_TITLE_CHARS);
         self.r#abstract = plain(&self.r#abstract, MAX_ABSTRACT_CHARS);
         self.venue = self.venue.map(|venue| plain(&venue, MAX_TITLE_CHARS)).filter(|venue| !venue.is_empty());
@@ -100,7 +101,7 @@ impl Paper {
         self.retracted |= ["retracted:", "retracted article:", "[retracted]", "withdrawn:"]
             .iter()
             .any(|mark| self.title.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark)));
-        self
+        (!self.title.is_empty() || !self.r#abstract.is_empty()).then_some(self)
     }
 }
 
@@ -124,7 +125,7 @@ fn plain(marked_up: &str, max_chars: usize) -> String {
         Regex::new(r"</?(?:(?:jats|mml):[a-z-]+|i|b|em|strong|sub|sup|scp|span|p|br|h[1-6])(?: [a-z:-]+=[^<>]*)? ?/?>")
             .expect("the pattern is valid")
     });
-    let spaced_blocks = marked_up.replace("p><", "p> <");
+    let spaced_blocks = marked_up.replace("p><", "p> <").replace("title><", "title> <");
     let untagged = TAG.replace_all(&spaced_blocks, "");
     text::one_line(text::clip(&html_escape::decode_html_entities(&untagged), max_chars))
 }

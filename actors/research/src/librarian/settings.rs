@@ -1,6 +1,6 @@
 //! The `[research.librarian]` table.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -18,6 +18,8 @@ pub struct LibrarianSettings {
     pub email: Option<String>,
     /// Hosts on a private network that PDFs may come from, such as an institution's own repository.
     pub private_pdf_hosts: String,
+    /// Save the ranker's signals for the best papers as `signals.json`.
+    pub explain: bool,
     pub openalex: ServiceSettings,
     pub semantic_scholar: ServiceSettings,
     pub arxiv: ServiceSettings,
@@ -33,6 +35,7 @@ impl Default for LibrarianSettings {
             cache_days: 7.0,
             email: None,
             private_pdf_hosts: String::new(),
+            explain: false,
             openalex: ServiceSettings::default(),
             semantic_scholar: ServiceSettings::default(),
             arxiv: ServiceSettings::default(),
@@ -43,6 +46,10 @@ impl Default for LibrarianSettings {
 }
 
 impl LibrarianSettings {
+    pub fn reply_life(&self) -> Duration {
+        Duration::try_from_secs_f64(self.cache_days * 86_400.0).unwrap_or_default()
+    }
+
     pub fn cache(&self) -> Result<PathBuf> {
         let usual = || Some(dirs::cache_dir()?.join("neuler"));
         self.cache_dir.clone().or_else(usual).context("there is no cache folder; set research.librarian.cache_dir")

@@ -57,3 +57,14 @@ pub fn stem(word: &str) -> String {
 pub fn stems(text: &str) -> Vec<String> {
     words(&fold(text)).filter(|word| !is_stop_word(word)).map(stem).collect()
 }
+
+/// A text's words in order, without stop words and without a second word of the same stem.
+pub fn content_words(text: &str) -> Vec<String> {
+    let mut seen = HashSet::default();
+    words(&fold(text)).filter(|word| !is_stop_word(word) && seen.insert(stem(word))).map(str::to_owned).collect()
+}
+
+/// The last word of a name, folded.
+pub fn surname(name: &str) -> Option<String> {
+    words(&fold(name)).filter(|word| !word.is_empty()).last().map(str::to_owned)
+}

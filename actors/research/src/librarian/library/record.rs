@@ -53,7 +53,6 @@ impl Record {
         self.0.is_empty()
     }
 
-    /// Nothing for a record with no text to search, such as an attachment or a table's footer.
     pub fn paper(&self) -> Option<Paper> {
         let owned = |names| self.first(names).map(str::to_owned);
         let mut paper = Paper {
@@ -73,10 +72,10 @@ impl Record {
             references: self.list(&["references", "referencedworks"]).map(str::to_owned).collect(),
             ..Paper::default()
         }
-        .tidied();
+        .tidied()?;
         let by_content = || files::digest(format!("{} {:?}", paper.text(), paper.year))[..10].to_owned();
         paper.id = owned(&ID).or(paper.doi.clone()).unwrap_or_else(by_content);
-        (!paper.title.is_empty() || !paper.r#abstract.is_empty()).then_some(paper)
+        Some(paper)
     }
 
     fn all(&self, names: &[&str]) -> impl Iterator<Item = &str> {

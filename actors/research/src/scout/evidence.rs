@@ -1,0 +1,49 @@
+//! The line of a paper that best shows why it is listed.
+
+use crate::{
+    librarian::{Paper, query::Query, rank::keywords::Keywords, terms},
+    text,
+};
+
+const MAX_CHARS: usize = 400;
+/// Shorter pieces are mostly headings and the stumps that abbreviations leave.
+const MIN_CHARS: usize = 40;
+const OWN_WORK: [&str; 7] = ["we ", "our ", "this paper", "this study", "this work", "this article", "this review"];
+
+pub fn best_line(paper: &Paper, query: &Query, keywords: &Keywords) -> String {
+    let wanted = terms::stems(&query.subject);
+    let worth = |sentence: &str| {
+        let mut stems = terms::stems(sentence);
+        stems.sort();
+        stems.dedup();
+        let on_topic: f32 =
+            stems.iter().filter(|stem| wanted.contains(stem)).map(|stem| 1.0 + keywords.rarity(stem)).sum();
+        // What the authors did says more than their opening remark on the field.
+        let lower = sentence.to_lowercase();
+        on_topic
+            + if OWN_WORK.iter().any(|sign| lower.starts_with(sign) || lower.contains(&format!(" {sign}"))) {
+                1.5
+            } else {
+                0.0
+            }
+    };
+    let scored = sentences(&paper.r#abstract)
+        .filter(|sentence| sentence.len() >= MIN_CHARS)
+        .map(|sentence| (worth(sentence), sentence));
+    let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, sentence)| sentence);
+    let line = best.unwrap_or(if paper.title.is_empty() { &paper.r#abstract } else { &paper.title });
+    let clipped = text::clip(line, MAX_CHARS);
+    clipped
+        .rsplit_once(' ')
+        .filter(|_| clipped.len() < line.len())
+        .map_or(clipped, |(whole_words, _)| whole_words)
+        .to_owned()
+}
+
+/// A sentence ends at a stop that a space and a capital follow.
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let ends = text.match_indices(['.', '?', '!']).map(|(at, _)| at + 1);
+    let ends =
+        ends.filter(|&end| text[end..].strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_uppercase)));
+    ends.chain([text.len()]).scan(0, |start, end| Some(text[std::mem::replace(start, end)..end].trim()))
+}
