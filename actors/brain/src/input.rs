@@ -1,0 +1,44 @@
+//! What goes into the brain.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::Pulse;
+use crate::lexicon::{BeastId, ImageId, VitalId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clock {
+    pub pulse: Pulse,
+    /// Milliseconds since 1970, where known.
+    pub time: Option<i64>,
+    pub period_ms: u32,
+}
+
+impl Clock {
+    /// The clock at an earlier pulse that a jump to this one passes.
+    pub(crate) fn back_to(self, pulse: Pulse) -> Self {
+        let earlier = ((self.pulse - pulse) as i64).saturating_mul(self.period_ms.into());
+        Self { pulse, time: self.time.map(|time| time.saturating_sub(earlier)), ..self }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Message {
+    pub beast: BeastId,
+    /// Distinct, in the order of their names.
+    pub stimuli: SmallVec<[ImageId; 4]>,
+    pub vitals: Box<[(VitalId, f64)]>,
+    /// JSON text, handed on untouched to the action.
+    pub data: Option<Arc<str>>,
+    #[serde(skip)]
+    pub wants_receipt: bool,
+}
+
+/// The clock advances, then the messages are handled.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Round {
+    pub clock: Clock,
+    pub messages: Vec<Message>,
+}
