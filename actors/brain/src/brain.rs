@@ -76,13 +76,19 @@ impl Brain {
         Some(due.max(self.pulse + 1))
     }
 
+    /// Whether any frame waits or any reflex is delayed.
+    pub async fn is_waiting(&self) -> Result<bool, BrainFailure> {
+        let waiting = self.visit(|orientation: &mut Orientation| orientation.waiting).await?;
+        Ok(waiting + self.visit(|reflexes: &mut Reflexes| reflexes.held).await? > 0)
+    }
+
     /// With `emits` off, no events are made.
     pub async fn run(&mut self, rounds: &[Round], emits: bool) -> Result<Output, BrainFailure> {
         self.batch()?.emits = emits;
         for round in rounds {
             while let Some(due) = self.next_due().filter(|&due| due <= round.clock.pulse) {
                 self.pulse = due;
-                self.batch()?.clock = round.clock.back_to(due);
+                self.batch()?.clock = round.clock.at(due);
                 self.pass(PULSE_ROUTE).await?;
             }
             self.pulse = self.pulse.max(round.clock.pulse);

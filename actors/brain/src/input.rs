@@ -17,10 +17,10 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The clock at an earlier pulse that a jump to this one passes.
-    pub(crate) fn back_to(self, pulse: Pulse) -> Self {
-        let earlier = ((self.pulse - pulse) as i64).saturating_mul(self.period_ms.into());
-        Self { pulse, time: self.time.map(|time| time.saturating_sub(earlier)), ..self }
+    /// The same clock at an earlier or a later pulse.
+    pub fn at(self, pulse: Pulse) -> Self {
+        let shift = (pulse as i64 - self.pulse as i64).saturating_mul(self.period_ms.into());
+        Self { pulse, time: self.time.map(|time| time.saturating_add(shift)), ..self }
     }
 }
 

@@ -22,6 +22,15 @@ impl State {
     }
 }
 
+impl std::str::FromStr for State {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let state = [Self::Bad, Self::Normal, Self::Good].into_iter().find(|state| state.name() == name);
+        state.ok_or_else(|| format!("`{name:.64}` is not a state; expected `bad`, `normal` or `good`"))
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Node<'a>(&'a str);
 
@@ -38,6 +47,21 @@ impl<'a> Node<'a> {
             name.push(SEPARATOR);
             name.push_str(context);
         }
+    }
+
+    /// As users write it: `bad/feeding`.
+    pub fn path(self) -> String {
+        self.0.replace(SEPARATOR, "/")
+    }
+
+    /// The node at a path, with its contexts in any order.
+    pub fn find(lexicon: &Lexicon, path: &str) -> Result<Option<NodeId>, String> {
+        let mut parts = path.split('/');
+        let (state, mut contexts, mut name) =
+            (parts.next().unwrap_or_default().parse()?, Vec::from_iter(parts), String::new());
+        contexts.sort_unstable();
+        Self::spell(&mut name, state, &contexts);
+        Ok(lexicon.nodes.find(&name))
     }
 
     pub fn is(self, state: State) -> bool {

@@ -159,7 +159,7 @@ impl Attention {
         }
     }
 
-    pub(crate) fn interrupt(&mut self) {
+    pub fn interrupt(&mut self) {
         self.wait = None;
     }
 

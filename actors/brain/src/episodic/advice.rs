@@ -83,18 +83,20 @@ impl<'a> Adviser<'a> {
         };
         // A tie goes to the first in the genome, and so to the reflex's own action.
         let ranked = candidates.iter().map(|&action| (action, worth(action)));
-        let (best, best_worth) = ranked.reduce(|best, other| if other.1 > best.1 { other } else { best })?;
+        let (best, _) = ranked.reduce(|best, other| if other.1 > best.1 { other } else { best })?;
         if !attended || self.satisfies(rule(best)) {
             return Some(best);
         }
-        let best_works = rule(best).likeliest() == Class::Good;
+        let best_works = rule(best).may_be_good();
         let is_open = |rule: &Rule| rule.tries() == 0 || (!best_works && rule.doubt > 0.5);
         let may_pay_later = |other: &Rule| {
             let Some(next) = other.sequel.pair().filter(|&next| Some(next) != rule(best).sequel.pair()) else {
                 return false;
             };
-            let promise = || other.value(scale) + DISCOUNT * self.worth(other.sequel, CHAIN_DEPTH) > best_worth;
-            !other.erratic && other.tries() < CHAIN_PATIENCE && (!self.is_explored(next) || promise())
+            let hope = |rule: &Rule| rule.value(scale) + DISCOUNT * self.worth(rule.sequel, CHAIN_DEPTH);
+            !other.erratic
+                && other.tries() < CHAIN_PATIENCE
+                && (!self.is_explored(next) || hope(other) > hope(rule(best)))
         };
         let first = |wanted: &dyn Fn(&Rule) -> bool| candidates.iter().copied().find(|&action| wanted(rule(action)));
         if is_open(rule(best)) { Some(best) } else { first(&is_open).or_else(|| first(&may_pay_later)).or(Some(best)) }
@@ -102,7 +104,7 @@ impl<'a> Adviser<'a> {
 
     fn satisfies(&self, rule: &Rule) -> bool {
         let enough = |level: f32| f64::from(level) >= self.genome.aspiration;
-        rule.likeliest() == Class::Good && rule.level(Class::Good).is_some_and(enough)
+        rule.may_be_good() && rule.level(Class::Good).is_some_and(enough)
     }
 
     fn is_explored(&self, pair: Pair) -> bool {

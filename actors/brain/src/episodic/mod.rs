@@ -21,9 +21,11 @@ use crate::Pulse;
 use crate::actor::Organ;
 use crate::agenda::Agenda;
 use crate::batch::{Batch, Cause, Output};
+use crate::event::Choice;
 use crate::herd::Herd;
 use crate::input::Clock;
 use crate::lexicon::BeastId;
+use crate::reflexes::Held;
 use crate::world::World;
 
 pub struct Episodic {
@@ -98,6 +100,12 @@ impl Organ for Episodic {
 }
 
 impl Episodic {
+    /// What a held reflex would fire if it were due now.
+    pub fn advice_for(&self, beast: BeastId, held: &Held) -> Option<Choice> {
+        let (genome, lexicon) = (self.world.genome(beast), &self.world.lexicon);
+        Adviser { rules: &self.memories[beast].rules, genome, lexicon }.advise(held.pair, held.reflex, true)
+    }
+
     fn deadline(&self, beast: BeastId) -> Option<Pulse> {
         let frame = self.memories[beast].open_frame()?;
         Some(frame.opened_pulse + self.world.genome(beast).response_waiting_period)

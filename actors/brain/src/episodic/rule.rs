@@ -63,9 +63,15 @@ impl Rule {
         }
     }
 
+    /// At least as likely to be good as an action that was never tried.
+    pub(super) fn may_be_good(&self) -> bool {
+        self.tries() > 0 && self.belief[Class::Good as usize] >= PRIOR[Class::Good as usize]
+    }
+
     /// Where the action reliably leads.
     pub fn leads_to(&self) -> Option<Sequel> {
-        (self.streak >= 2).then_some(self.sequel)
+        // Two in a row is often chance, so it is enough only where there has been no exception.
+        (self.streak >= if self.erratic { LONGEST_STREAK } else { 2 }).then_some(self.sequel)
     }
 
     pub(super) fn level(&self, class: Class) -> Option<f32> {

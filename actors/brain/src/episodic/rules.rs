@@ -45,9 +45,14 @@ impl Rules {
         self.stimuli.get_mut(&pair.image)?.situations.iter_mut().find(|situation| situation.node == pair.node)
     }
 
+    /// The replies to a stimulus or, if there were none, to an action.
+    pub fn replies(&self, stimulus: Option<ImageId>, action: Option<ActionId>) -> Option<&Replies> {
+        let to_stimulus = stimulus.and_then(|stimulus| self.stimuli.get(&stimulus)).map(|known| &known.replies);
+        to_stimulus.filter(|replies| replies.expected().is_some()).or_else(|| self.replies_to_actions.get(&action?))
+    }
+
     pub fn expected_reply(&self, stimulus: ImageId, action: Option<ActionId>) -> Option<ImageId> {
-        let to_action = || self.replies_to_actions.get(&action?)?.expected();
-        self.stimuli.get(&stimulus).and_then(|known| known.replies.expected()).or_else(to_action)
+        self.replies(Some(stimulus), action)?.expected()
     }
 
     /// Takes in a stored frame, as it was taken in piece by piece when it happened.

@@ -74,6 +74,7 @@ impl Compiler<'_> {
             namesakes: file.actions.keys().map(|name| (self.image(name), self.action(name))).collect(),
             reflexes: HashMap::default(),
             drives: Vec::new(),
+            starts_research: file.actions.values().any(|action| action.research.is_some()),
             combinations: HashMap::default(),
             aspiration: 0.0,
         };

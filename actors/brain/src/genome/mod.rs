@@ -31,6 +31,7 @@ pub struct Genome {
     /// For each image, the most conditions first.
     pub reflexes: HashMap<ImageId, Vec<Reflex>>,
     pub drives: Vec<Reflex>,
+    pub starts_research: bool,
     /// Filed under their first member.
     pub(crate) combinations: HashMap<ImageId, Vec<Combination>>,
     /// The action that has the same name as a stimulus.
@@ -80,7 +81,7 @@ pub struct ActionTraits {
 }
 
 /// The research job that an action starts.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ResearchKind {
     Scout,

@@ -77,6 +77,11 @@ impl Organ for Perception {
 }
 
 impl Perception {
+    /// In order of birth.
+    pub fn living(&self) -> Vec<BeastId> {
+        self.bodies.iter().filter(|(_, body)| body.node.is_some()).map(|(id, _)| id).collect()
+    }
+
     fn feel(&mut self, world: &World, message: &Message, cause: Cause, now: Pulse) -> Step {
         let genome = world.genome(message.beast);
         let body = &mut self.bodies[message.beast];
