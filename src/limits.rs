@@ -1,0 +1,26 @@
+//! Every ceiling on input, in one place. `docs/protocol.md` lists them for users.
+
+use serde::Deserialize;
+
+/// Leaves room for the action that carries the message's data within NATS's default of 1 MiB.
+pub const MESSAGE_BYTES: usize = 256 << 10;
+pub const NAMES_PER_MESSAGE: usize = 256;
+
+/// About half a second of work.
+pub const INBOX_MESSAGES: usize = 256 << 10;
+pub const INBOX_BYTES: usize = 64 << 20;
+/// Events that the broker has not yet taken. Past it, the inbox is no longer emptied.
+pub const OUTBOX_BYTES: usize = 16 << 20;
+
+/// Frames or beasts in one answer.
+pub const PAGE_ROWS: usize = 10_000;
+/// A request to the API, such as a beast to import.
+pub const REQUEST_BYTES: usize = 512 << 20;
+
+/// The ceilings that depend on the machine, and so are settings.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Limits {
+    pub beasts: u32,
+    pub stimuli: u32,
+}

@@ -1,0 +1,137 @@
+//! Builds a new store from whatever is sound in a damaged one's file. The damaged store is only read.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use neuler_brain::{NameCounts, Setup};
+use serde::Serialize;
+
+use super::codec::FORMAT;
+use super::log::NamesRecord;
+use super::part::{MAGIC, Part};
+use super::{BeastRecord, Entry, Folder, Head, Key, Kind, Record, Records, StoreError};
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub beasts_saved: u64,
+    pub frames_saved: u64,
+    pub frames_lost: u64,
+    /// They now read `lost-N`.
+    pub names_lost: u64,
+    /// Of input that no beast had been saved with yet.
+    pub log_entries_lost: u64,
+    /// A beast is missing, or comes from an earlier save, which may hold frames that were forgotten since.
+    pub some_beasts_are_missing_or_older: bool,
+}
+
+/// Every version of every record that the file still holds: sled leaves old ones behind.
+struct Remains<'a>(BTreeMap<Key, HashMap<u32, BTreeMap<u32, &'a [u8]>>>);
+
+impl<'a> Remains<'a> {
+    fn of(file: &'a [u8]) -> Self {
+        let mut remains = Self(BTreeMap::new());
+        for part in memchr::memmem::find_iter(file, &MAGIC).filter_map(|at| Part::decode(&file[at..])) {
+            remains.0.entry(part.key).or_default().entry(part.version).or_default().insert(part.index, part.bytes);
+        }
+        remains
+    }
+
+    fn version(&self, key: Key, checksum: u32) -> Option<Record> {
+        let parts: Vec<_> = self.0.get(&key)?.get(&checksum)?.values().copied().collect();
+        Record { key, sealed: parts.concat().into() }.verified().ok()
+    }
+
+    fn versions(&self, key: Key) -> impl Iterator<Item = Record> {
+        self.0.get(&key).into_iter().flat_map(HashMap::keys).filter_map(move |&checksum| self.version(key, checksum))
+    }
+
+    fn keys(&self, kind: Kind) -> impl DoubleEndedIterator<Item = Key> {
+        self.0.keys().copied().filter(move |key| key.is(kind))
+    }
+}
+
+/// `setup` stands in if the stored genomes are lost.
+pub fn salvage(damaged: &Path, target: &Folder, setup: Setup) -> Result<Report, StoreError> {
+    let file = std::fs::read(damaged.join("store/db"))?;
+    let remains = Remains::of(&file);
+    if let Some(format) =
+        remains.versions(Key::FORMAT).find_map(|record| record.open().ok()).filter(|&format| format > FORMAT)
+    {
+        return Err(StoreError::Newer(format));
+    }
+    let entry = |key| remains.versions(key).find_map(|record| record.open::<Entry>().ok());
+    let last = remains.keys(Kind::Entry).rev().find_map(entry);
+    let mut head = last.ok_or_else(|| StoreError::Unusable("nothing in it is readable".into()))?.head;
+    let (records, mut report) = (Records::open(&target.sled_folder())?, Report::default());
+
+    let setup = remains.version(Key::SETUP, head.setup_checksum).unwrap_or_else(|| Record::new(Key::SETUP, &setup));
+    let names = salvage_names(&remains, head.names, &mut report);
+    head.setup_checksum = setup.checksum();
+    records.apply(&[Record::new(Key::FORMAT, &FORMAT), setup, Record::new(Key::names(1), &names)])?;
+    salvage_beasts(&remains, &records, &mut head, &mut report)?;
+
+    // What follows a gap would be replayed to beasts that had missed something, so the log ends there.
+    let first = head.progress.replay_from;
+    let mut entries = (first..=head.seq).map_while(|seq| entry(Key::entry(seq))).fuse();
+    (head.log_start, head.progress.sent) = (first.min(head.seq), head.seq);
+    for seq in head.log_start..=head.seq {
+        let found = if seq >= first { entries.next() } else { Some(Entry::default()) };
+        report.log_entries_lost += u64::from(found.is_none());
+        records.apply(&[Record::new(
+            Key::entry(seq),
+            &Entry { head: Head { seq, ..head.clone() }, ..found.unwrap_or_default() },
+        )])?;
+    }
+    records.sync()?;
+    Ok(report)
+}
+
+fn salvage_names(remains: &Remains, counts: NameCounts, report: &mut Report) -> NamesRecord {
+    let mut tables = counts.map(|count| vec![None; count as usize]);
+    for record in remains.keys(Kind::Names).flat_map(|key| remains.versions(key)) {
+        let Ok(NamesRecord { after, names }) = record.open() else { continue };
+        for ((table, after), names) in tables.iter_mut().zip(after).zip(names) {
+            table.iter_mut().skip(after as usize).zip(names).for_each(|(slot, name)| *slot = Some(name));
+        }
+    }
+    let mut placeholder = || {
+        report.names_lost += 1;
+        format!("lost-{}", report.names_lost).into()
+    };
+    let names = tables.map(|table| table.into_iter().map(|name| name.unwrap_or_else(&mut placeholder)).collect());
+    NamesRecord { after: NameCounts::default(), names }
+}
+
+fn salvage_beasts(
+    remains: &Remains,
+    records: &Records,
+    head: &mut Head,
+    report: &mut Report,
+) -> Result<(), StoreError> {
+    let (mut found_checksum, expected_checksum) = (0, std::mem::take(&mut head.beasts_checksum));
+    for key in remains.keys(Kind::Beast) {
+        let saved_at = |record: &Record| {
+            record.open::<BeastRecord<()>>().ok().map(|stored| stored.seq).filter(|&seq| seq <= head.seq)
+        };
+        let Some(newest) = remains.versions(key).filter(|record| saved_at(record).is_some()).max_by_key(saved_at)
+        else {
+            continue;
+        };
+        let (mut stored, mut writes): (BeastRecord, _) = (newest.open()?, Vec::new());
+        stored.shelf.0.retain(|block| {
+            let frames = remains.version(Key::frames(key.beast_id(), block.id), block.checksum);
+            *if frames.is_some() { &mut report.frames_saved } else { &mut report.frames_lost } +=
+                u64::from(block.count);
+            frames.map(|frames| writes.push(frames)).is_some()
+        });
+        let record = Record::new(key, &stored);
+        found_checksum += u64::from(newest.checksum());
+        head.beasts_checksum += u64::from(record.checksum());
+        report.beasts_saved += 1;
+        report.frames_saved += stored.beast.memory.recent.len() as u64;
+        writes.push(record);
+        records.apply(&writes)?;
+    }
+    report.some_beasts_are_missing_or_older = found_checksum != expected_checksum;
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! One beast's stored frames, in blocks.
+
+use neuler_brain::{BeastId, Frame, Pulse, Status};
+use serde::{Deserialize, Serialize};
+
+use super::StoreError;
+use super::records::{Key, Record, Records};
+
+/// About 3 KB when packed.
+const BLOCK_FRAMES: usize = 128;
+
+/// What is known of a block without reading it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Block {
+    /// The number of the first frame that it ever held.
+    pub id: u64,
+    pub last: u64,
+    pub count: u32,
+    pub interrupted: u32,
+    pub pulses: [Pulse; 2],
+    pub times: Option<[i64; 2]>,
+    pub(super) checksum: u32,
+}
+
+/// A block as it was read. Whoever asked for it decodes it, so that the store's thread stays free.
+pub struct Packed {
+    pub block: Block,
+    record: Record,
+}
+
+impl Packed {
+    pub fn frames(&self) -> Result<Vec<Frame>, StoreError> {
+        self.record.open()
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Shelf(pub Vec<Block>);
+
+impl Shelf {
+    pub fn frame_count(&self) -> u64 {
+        self.0.iter().map(|block| u64::from(block.count)).sum()
+    }
+
+    pub fn read(records: &Records, beast: BeastId, block: Block) -> Result<Packed, StoreError> {
+        let record = records.require(Key::frames(beast, block.id), "a block of frames")?;
+        if record.checksum() != block.checksum {
+            return Err(StoreError::damaged("a block of frames is not the one that was written"));
+        }
+        Ok(Packed { block, record })
+    }
+
+    /// Replaces a block's frames. With none, the block goes.
+    pub(super) fn rewrite(&mut self, beast: BeastId, id: u64, frames: &[Frame], writes: &mut Vec<Record>) {
+        let Ok(index) = self.0.binary_search_by_key(&id, |block| block.id) else { return };
+        if frames.is_empty() {
+            self.0.remove(index);
+            writes.push(Record::removal(Key::frames(beast, id)));
+        } else {
+            self.0[index] = pack(beast, id, frames, writes);
+        }
+    }
+
+    pub(super) fn clear(&mut self, beast: BeastId, writes: &mut Vec<Record>) {
+        writes.extend(self.0.drain(..).map(|block| Record::removal(Key::frames(beast, block.id))));
+    }
+
+    /// Reads the last block from `records`, so it must come before any rewrite in the same commit.
+    pub(super) fn append(
+        &mut self,
+        records: &Records,
+        beast: BeastId,
+        mut frames: &[Frame],
+        writes: &mut Vec<Record>,
+    ) -> Result<(), StoreError> {
+        if let Some(last) = self.0.last_mut().filter(|last| !frames.is_empty() && (last.count as usize) < BLOCK_FRAMES)
+        {
+            let mut joined = Self::read(records, beast, *last)?.frames()?;
+            let (fitting, rest) = frames.split_at(frames.len().min(BLOCK_FRAMES - joined.len()));
+            joined.extend(fitting);
+            (*last, frames) = (pack(beast, last.id, &joined, writes), rest);
+        }
+        if self.0.is_empty() {
+            self.0.reserve_exact(frames.len().div_ceil(BLOCK_FRAMES));
+        }
+        self.0.extend(frames.chunks(BLOCK_FRAMES).map(|frames| pack(beast, frames[0].number, frames, writes)));
+        Ok(())
+    }
+}
+
+fn pack(beast: BeastId, id: u64, frames: &[Frame], writes: &mut Vec<Record>) -> Block {
+    let record = Record::new(Key::frames(beast, id), &frames);
+    let block = Block {
+        id,
+        last: frames.last().map_or(id, |frame| frame.number),
+        count: frames.len() as u32,
+        interrupted: frames.iter().filter(|frame| frame.status == Status::Interrupted).count() as u32,
+        pulses: span(frames.iter().map(|frame| frame.opened_pulse)).unwrap_or_default(),
+        times: span(frames.iter().filter_map(|frame| frame.opened_at)),
+        checksum: record.checksum(),
+    };
+    writes.push(record);
+    block
+}
+
+fn span<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<[T; 2]> {
+    values.map(|value| [value; 2]).reduce(|[low, high], [value, _]| [low.min(value), high.max(value)])
+}
