@@ -1,0 +1,165 @@
+//! Applies the JetStream queue: in order, and each message once.
+//!
+//! Each engine stores the mark of the last message that it applied and skips up to it, so the reader can always start
+//! again from the front. What has been stored is purged from the stream, which takes the place of acknowledging.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use async_nats::jetstream::consumer::{AckPolicy, pull};
+use async_nats::jetstream::stream::Stream;
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::Bus;
+use super::refusals::{Refusals, Rejection};
+use crate::engine::Engine;
+use crate::fleet::{Fleet, partition_of};
+use crate::intake::Stimulus;
+use crate::store::{QueueMark, codec};
+
+const CHUNK: usize = 4096;
+const PULLED_MESSAGES: usize = 2 * CHUNK;
+const PULLED_BYTES: usize = 16 << 20;
+const PURGE_EVERY: Duration = Duration::from_millis(200);
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// How often a broker without JetStream is asked again.
+const RECHECK_EVERY: Duration = Duration::from_secs(30);
+const HANDOFF_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+pub struct Queued {
+    mark: QueueMark,
+    subject: String,
+    body: Bytes,
+}
+
+#[derive(Clone)]
+pub struct Queue {
+    pub fleet: Arc<Fleet>,
+    pub bus: Bus,
+    pub refusals: Refusals,
+    pub replicas: usize,
+}
+
+impl Queue {
+    /// Never returns.
+    pub async fn run(self) {
+        let mut reconnects = self.bus.reconnects.clone();
+        loop {
+            reconnects.mark_unchanged();
+            let attempt = async {
+                match self.bus.ensure_streams(&self.fleet.settings.nats, self.replicas).await {
+                    Ok(stream) => {
+                        let ended = self.read(&stream).await;
+                        tracing::debug!(?ended, "reading the queue again");
+                    }
+                    Err(error) if format!("{error:#}").contains("timed out") || self.fleet.peers.is_some() => {}
+                    Err(_) => sleep(RECHECK_EVERY).await,
+                }
+                sleep(RETRY_AFTER).await;
+            };
+            tokio::select! {
+                () = attempt => {}
+                Ok(()) = reconnects.changed() => {}
+            }
+        }
+    }
+
+    async fn read(&self, stream: &Stream) -> Result<()> {
+        let config = pull::Config {
+            ack_policy: AckPolicy::None,
+            memory_storage: true,
+            num_replicas: 1,
+            inactive_threshold: Duration::from_secs(10),
+            ..pull::Config::default()
+        };
+        let consumer = stream.create_consumer(config).await?;
+        let pulls = consumer.stream().max_messages_per_batch(PULLED_MESSAGES).max_bytes_per_batch(PULLED_BYTES);
+        let messages = pulls.heartbeat(Duration::from_secs(1)).expires(Duration::from_secs(5)).messages().await?;
+        let mut chunks = tokio_unconstrained(messages).ready_chunks(CHUNK);
+        let (mut delivered, mut unpurged, mut purge_at) = (0, None, Instant::now());
+        loop {
+            let chunk = tokio::select! {
+                biased;
+                () = sleep_until(purge_at), if unpurged.is_some() => {
+                    stream.purge().sequence(unpurged.take().unwrap_or(0) + 1).await?;
+                    purge_at = Instant::now() + PURGE_EVERY;
+                    continue;
+                }
+                chunk = chunks.next() => chunk.context("the consumer ended")?,
+            };
+            let mut queued = Vec::with_capacity(chunk.len());
+            for message in chunk {
+                let message = message?;
+                let info = message.info().map_err(|error| anyhow!("{error}"))?;
+                delivered += 1;
+                ensure!(info.consumer_sequence == delivered, "a delivery was lost");
+                let mark = QueueMark {
+                    sequence: info.stream_sequence,
+                    published_ns: info.published.unix_timestamp_nanos() as i64,
+                };
+                queued.push(Queued { mark, subject: message.subject.to_string(), body: message.payload.clone() });
+            }
+            let last = queued.last().map(|last| last.mark.sequence);
+            self.distribute(queued).await?;
+            unpurged = last;
+        }
+    }
+
+    /// Returns once every message is stored.
+    async fn distribute(&self, queued: Vec<Queued>) -> Result<()> {
+        let partitions = self.fleet.partitions();
+        let mut shares: Vec<Vec<Queued>> = (0..partitions).map(|_| Vec::new()).collect();
+        for message in queued {
+            let beast = self.bus.subjects.beast_in("queue", &message.subject).unwrap_or_default();
+            shares[partition_of(&beast, partitions)].push(message);
+        }
+        let shares = shares.iter().enumerate().filter(|(_, share)| !share.is_empty());
+        try_join_all(shares.map(|(partition, share)| self.hand_over(partition, share))).await.map(drop)
+    }
+
+    /// In a cluster it tries until the partition has a holder that stores them.
+    async fn hand_over(&self, partition: usize, share: &[Queued]) -> Result<()> {
+        loop {
+            let stored = match &self.fleet.engines()[partition] {
+                Some(engine) => self.apply(engine, share).await,
+                None => {
+                    let (subject, body) = (self.bus.subjects.partition(partition, "queue"), codec::seal(&[], &share));
+                    self.bus.ask_within(subject, body.into(), HANDOFF_PATIENCE).await.map(drop).map_err(Into::into)
+                }
+            };
+            if stored.is_ok() || self.fleet.peers.is_none() {
+                return stored;
+            }
+            sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    pub async fn apply(&self, engine: &Engine, share: &[Queued]) -> Result<()> {
+        let (world, mut messages) = (engine.world(), Vec::with_capacity(share.len()));
+        for Queued { mark, subject, body } in share {
+            let beast = self.bus.subjects.beast_in("queue", subject);
+            let parsed = (beast.as_deref().map_err(Clone::clone))
+                .and_then(|beast| Stimulus::parse(body)?.into_message(beast, &world, self.fleet.settings.limits));
+            match parsed {
+                Ok(message) => messages.push((*mark, message)),
+                Err(cause) => {
+                    engine.counters.rejected.add(1);
+                    let rejection = Rejection::of(engine.pulse(), beast.as_deref().ok(), cause, body);
+                    self.refusals.bad(Rejection { subject: Some(subject.clone()), ..rejection }, None);
+                }
+            }
+        }
+        Ok(engine.enqueue(messages).await?)
+    }
+}
+
+/// tokio would end each chunk after 128 messages, and each chunk waits for the disk.
+fn tokio_unconstrained<S: futures::Stream + Unpin>(mut stream: S) -> impl futures::Stream<Item = S::Item> + Unpin {
+    futures::stream::poll_fn(move |context| std::pin::pin!(tokio::task::unconstrained(stream.next())).poll(context))
+}
