@@ -7,6 +7,7 @@ mod replies;
 mod rule;
 mod rules;
 mod scribe;
+mod trust;
 
 use std::sync::Arc;
 

@@ -11,7 +11,7 @@ use crate::lexicon::ActionId;
 /// Bad, neutral, good. Most of the actions on offer are not the right one.
 pub const PRIOR: [f32; 3] = [0.65, 0.15, 0.2];
 /// The chance, from one frame of a pair to the next, that the world has changed.
-pub const CHANGE: f32 = 0.015;
+pub const CHANGE: f32 = 0.01;
 const DEMONSTRATED: [f32; 3] = [0.1, 0.1, 0.8];
 /// A class's level follows about this many of its latest outcomes.
 const LEVEL_SPAN: u32 = 8;
@@ -123,31 +123,5 @@ impl Rule {
         } else {
             self.streak -= 1;
         }
-    }
-}
-
-/// How often this beast's operator misleads it, judged by how often an action's class flips from one frame to the next.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Noise {
-    flips: f32,
-    weight: f32,
-}
-
-impl Default for Noise {
-    /// One reply in ten, held as firmly as ten frames.
-    fn default() -> Self {
-        Self { flips: 0.18, weight: 10.0 }
-    }
-}
-
-impl Noise {
-    pub fn observe(&mut self, flipped: bool) {
-        self.weight = (self.weight + 1.0).min(200.0);
-        self.flips += (f32::from(u8::from(flipped)) - self.flips) / self.weight;
-    }
-
-    /// Solves `flips = 2 × share × (1 − share)`.
-    pub fn share(&self) -> f32 {
-        ((1.0 - (1.0 - 2.0 * self.flips).max(0.0).sqrt()) / 2.0).clamp(0.02, 0.35)
     }
 }

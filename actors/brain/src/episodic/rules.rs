@@ -5,16 +5,20 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{Class, Frame, Sequel};
 use super::replies::Replies;
-use super::rule::{CHANGE, Noise, Rule};
+use super::rule::{CHANGE, Rule};
+use super::trust::Trust;
 use crate::genome::Genome;
 use crate::lexicon::{ActionId, ImageId, Lexicon, NodeId, Pair};
 use crate::relabel::Relabel;
+
+/// A belief in a good outcome above which a failure is news.
+const TRUSTED: f32 = 0.8;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rules {
     pub stimuli: HashMap<ImageId, Known>,
     pub replies_to_actions: HashMap<ActionId, Replies>,
-    noise: Noise,
+    trust: Trust,
 }
 
 /// What is known about one stimulus.
@@ -74,7 +78,7 @@ impl Rules {
         if !frame.teaches() {
             return;
         }
-        situation.observe(frame.action, Class::of(outcome, genome.tolerance), outcome, &mut self.noise);
+        situation.observe(frame.action, Class::of(outcome, genome.tolerance), outcome, &mut self.trust);
         let Some(reply) = frame.response else { return };
         if let Some(shown) = genome.shown_by(reply).filter(|_| genome.reflex(lexicon, frame.pair).is_none()) {
             situation.shown = Some(shown);
@@ -153,14 +157,18 @@ impl Situation {
         find_or_add(&mut self.rules, |rule| rule.action == action, || Rule::new(action))
     }
 
-    fn observe(&mut self, action: Option<ActionId>, class: Class, outcome: f64, noise: &mut Noise) {
+    fn observe(&mut self, action: Option<ActionId>, class: Class, outcome: f64, trust: &mut Trust) {
         if let Some((_, before)) = self.previous.replace((action, class)).filter(|(previous, _)| *previous == action) {
-            noise.observe(before != class);
+            trust.note_repeat(before != class);
         }
         let rule = self.rule_mut(action);
         let trusted = if rule.tries() > 0 { rule.belief[Class::Good as usize] } else { 0.0 };
-        rule.relax(CHANGE);
-        rule.observe(class, outcome, noise.share());
+        let failed = class != Class::Good;
+        if trusted > TRUSTED {
+            trust.note_trusted_action(failed);
+        }
+        rule.relax(if failed && trusted > 0.5 { CHANGE + trust.upheaval() } else { CHANGE });
+        rule.observe(class, outcome, trust.noise());
         // When an action stops working, the world has probably changed for the others too.
         let lost = (trusted - rule.belief[Class::Good as usize]).max(0.0);
         for other in self.rules.iter_mut().filter(|other| other.action != action) {
