@@ -10,7 +10,7 @@ use crate::daemon;
 use crate::settings::Settings;
 
 pub async fn serve(settings: Settings, output: Output) -> Result<()> {
-    let mut command = "neuler".to_owned();
+    let mut command = std::env::args().next().unwrap_or("neuler".into());
     if settings.sources.has_flag("data") {
         command += &format!(" --data {}", settings.data.display());
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 
 use anyhow::{Result, anyhow, bail};
-use csv::{ByteRecord, ReaderBuilder};
+use csv::{ByteRecord, ReaderBuilder, Terminator};
 
 use super::source::Columns;
 use super::timeline::{Timeline, same_name};
@@ -29,18 +29,20 @@ struct Header {
 pub(super) fn read(mut text: impl Read, lines_before: u64, columns: &Columns, timeline: &mut Timeline) -> Result<()> {
     let mut opening = Vec::new();
     text.by_ref().take(OPENING_BYTES).read_to_end(&mut opening)?;
-    let header = Header::find(&opening, columns, timeline)?;
+    // One terminator, because csv miscounts lines that end in two. Cells are trimmed of the other.
+    let terminator = Terminator::Any(if opening.contains(&b'\n') { b'\n' } else { b'\r' });
+    let header = Header::find(&opening, terminator, columns, timeline)?;
     timeline.counts_pulses = same_name(&header.names[header.places[0][0]], "pulse");
 
     // The limit is renewed for each row, so that an unclosed quote cannot swallow the file.
-    let mut reader = reader(opening.chain(text).take(0), header.separator);
+    let mut reader = reader(opening.chain(text).take(0), header.separator, terminator);
     let mut record = ByteRecord::new();
     for row in 0.. {
         reader.get_mut().set_limit(2 * MESSAGE_BYTES as u64);
         if !reader.read_byte_record(&mut record)? {
             break;
         }
-        let line = lines_before + record.position().map_or(0, |start| start.line());
+        let line = lines_before + record.position().map_or(0, |start| start.line()).max(row as u64 + 1);
         let line = line.max((lines_before + reader.position().line()).saturating_sub(1 + line_breaks(&record)));
         if record.as_slice().len() > MESSAGE_BYTES || reader.get_ref().limit() == 0 {
             bail!("line {line}: the row is over the limit of {MESSAGE_BYTES} bytes; is a quote left open?");
@@ -52,8 +54,8 @@ pub(super) fn read(mut text: impl Read, lines_before: u64, columns: &Columns, ti
     Ok(())
 }
 
-fn reader<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+fn reader<R: Read>(text: R, separator: u8, terminator: Terminator) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(separator).terminator(terminator).has_headers(false).flexible(true).from_reader(text)
 }
 
 fn line_breaks(record: &ByteRecord) -> u64 {
@@ -62,7 +64,7 @@ fn line_breaks(record: &ByteRecord) -> u64 {
 
 impl Header {
     /// The first row that, with one of the separators, has the columns that are needed.
-    fn find(opening: &[u8], columns: &Columns, timeline: &Timeline) -> Result<Self> {
+    fn find(opening: &[u8], terminator: Terminator, columns: &Columns, timeline: &Timeline) -> Result<Self> {
         let (wanted, world) = (columns.wanted(), timeline.world);
         let vitals: Vec<_> = world
             .genomes()
@@ -70,7 +72,8 @@ impl Header {
             .map(|vital| world.lexicon.vitals.name(vital.id))
             .collect();
         let candidates = SEPARATORS.into_iter().flat_map(|separator| {
-            let rows = reader(opening, separator).into_byte_records().map_while(Result::ok).take(OPENING_ROWS);
+            let rows =
+                reader(opening, separator, terminator).into_byte_records().map_while(Result::ok).take(OPENING_ROWS);
             rows.enumerate().map(move |(row, record)| (separator, row, record))
         });
         let candidates = candidates.map(|(separator, row, record)| {
