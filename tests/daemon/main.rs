@@ -1,0 +1,17 @@
+//! The beasts, the store and the daemon, through the binary and a real nats-server.
+
+mod broker;
+mod correction;
+mod crashes;
+mod files;
+mod genomes;
+mod learning;
+mod live;
+mod properties;
+mod recall;
+mod replay;
+mod simulation;
+mod storage;
+#[path = "../support/mod.rs"]
+mod support;
+mod trainer;

@@ -1,0 +1,162 @@
+//! Stores that are damaged, too new, out of room, backed up, or from an earlier release.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use fastrand::Rng;
+use neuler::store::folder::copy_tree;
+use serde_json::{Value, json};
+
+use crate::support::{Broker, Home, number_from, random, rows};
+
+fn filled(lines: usize) -> (Home, Vec<Value>) {
+    let mut random = Rng::with_seed(3);
+    let home = Home::new().with_genome(&random::genome(&mut random).replace("habituation = ", "habituation = 9"));
+    home.replay(&random::input(&mut random, lines, 20));
+    let frames = home.rows(&["frames"]);
+    (home, frames)
+}
+
+fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    files
+        .flat_map(
+            |path| if path.is_dir() { contents(&path) } else { [(path.clone(), std::fs::read(path).unwrap())].into() },
+        )
+        .collect()
+}
+
+#[test]
+fn a_newer_format_is_refused_and_left_alone() {
+    let (home, _) = filled(100);
+    let head = std::fs::read_to_string(home.path("data/store.head")).unwrap();
+    home.write("data/store.head", head.replace("format 1", "format 2"));
+    let before = contents(&home.path("data"));
+    assert!(home.error(&["serve"]).contains("the store has format 2"));
+    assert!(contents(&home.path("data")) == before);
+}
+
+/// `NEULER_TEST_DAMAGES=1000` makes a long run of it.
+#[test]
+fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
+    let (home, _) = filled(30_000);
+    // A second life, so that some of the log lies after sled's snapshot.
+    home.replay(&random::input(&mut Rng::with_seed(4), 6000, 10));
+    copy_tree(&home.path("data"), &home.path("sound")).unwrap();
+    let (frames, mut refused, mut saved) = (home.rows(&["frames"]), 0, 0);
+    for seed in 0..number_from("NEULER_TEST_DAMAGES", 24) {
+        let mut random = Rng::with_seed(seed);
+        copy_tree(&home.path("sound"), &home.path("data")).unwrap();
+        let files = contents(&home.path("data/store"));
+        let is_chosen = |path: &&PathBuf| path.ends_with("db") || seed % 4 == 3;
+        let path = *random.choice(&files.keys().filter(is_chosen).collect::<Vec<_>>()).unwrap();
+        let (mut bytes, at) = (files[path].clone(), random.usize(..files[path].len()));
+        match random.u32(..8) {
+            0 => bytes.truncate(at),
+            1 | 2 => bytes.iter_mut().skip(at).take(64 << 10).for_each(|byte| *byte = 0),
+            3 => bytes.clear(),
+            _ => (0..10).for_each(|_| *random.choice(&mut bytes).unwrap() ^= 1 << random.u32(..8)),
+        }
+        std::fs::write(path, bytes).unwrap();
+        let damaged = contents(&home.path("data/store"));
+
+        let output = home.run(&["frames", "--json"]);
+        let (listed, error) =
+            (rows(&String::from_utf8(output.stdout).unwrap()), String::from_utf8_lossy(&output.stderr));
+        if output.status.success() {
+            assert!(listed == frames, "seed {seed}");
+            continue;
+        }
+        refused += 1;
+        assert!(output.status.code() == Some(1) && error.contains("the store is damaged"), "seed {seed}: {error}");
+        assert!(frames.starts_with(&listed), "seed {seed}");
+        assert!(
+            !listed.is_empty() || error.contains("frames") || contents(&home.path("data/store")) == damaged,
+            "seed {seed}: {error}"
+        );
+
+        let target = format!("saved{seed}");
+        if home.run(&["doctor", "--salvage", &target]).status.success() {
+            let rescued = home.rows(&["frames", "--data", &target]);
+            let known: std::collections::HashSet<_> = frames.iter().map(Value::to_string).collect();
+            assert!(
+                rescued.iter().all(|frame| known.contains(&frame.to_string())
+                    || frame["status"] == "interrupted"
+                    || frame.to_string().contains("lost-")),
+                "seed {seed}"
+            );
+            saved += rescued.len();
+            std::fs::remove_dir_all(home.path(&target)).unwrap();
+        }
+    }
+    println!("{refused} refused; {saved} of {} frames saved", refused * frames.len());
+    assert!(refused > 4 && 2 * saved > refused * frames.len());
+}
+
+#[test]
+fn a_missing_store_is_not_taken_for_a_new_one() {
+    let (home, _) = filled(100);
+    std::fs::remove_dir_all(home.path("data/store")).unwrap();
+    assert!(home.error(&["serve"]).contains("store/db is missing"));
+}
+
+#[test]
+fn a_full_disk_gets_a_plain_message_and_loses_nothing() {
+    let (home, frames) = filled(2000);
+    let mut random = Rng::with_seed(9);
+    let line = |_| json!({ "beast": "bulky", "data": std::iter::repeat_with(|| random.alphanumeric()).take(200_000).collect::<String>() });
+    home.write("bulk.jsonl", (0..100).map(line).map(|line| format!("{line}\n")).collect::<String>());
+    home.write("small/.keep", "");
+    let script = "cp -r data/. small && ! \"$0\" replay bulk.jsonl --data small --quiet && cp -r small after";
+    let mut sandbox = Command::new("bwrap");
+    sandbox.args(["--dev-bind", "/", "/", "--size", "20000000", "--tmpfs"]).arg(home.path("small"));
+    sandbox.args(["sh", "-c", script, env!("CARGO_BIN_EXE_neuler")]).current_dir(home.path(""));
+    let output = sandbox.env("NEULER_GENOME", "genome.toml").env("HOME", home.path("")).output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && error.contains("the disk is full"), "{error}");
+    assert_eq!(home.rows(&["frames", "--data", "after"]), frames);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_taken_under_load_restores_to_the_same_frames() {
+    let ((home, old_frames), broker) = (filled(60_000), Broker::without_jetstream());
+    let (mut daemon, client) = (home.serve(&["--nats", &broker.url(), "--pulse", "2ms"]), broker.client().await);
+    let load = tokio::spawn(async move {
+        for lines in random::input(&mut Rng::with_seed(7), 400_000, 20).chunks(100) {
+            for line in lines {
+                client
+                    .publish(format!("neuler.stimulus.{}", line["beast"].as_str().unwrap()), random::body(line).into())
+                    .await
+                    .unwrap();
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+        }
+    });
+    crate::support::eventually("load", async || (home.json(&["status"])["stimuli"].as_u64()? > 5000).then_some(()))
+        .await;
+    home.json(&["backup", "all.backup"]);
+    assert!(!load.is_finished());
+    load.abort();
+    daemon.stop();
+
+    assert!(home.error(&["restore", "all.backup"]).contains("not overwritten"));
+    home.json(&["restore", "all.backup", "--data", "restored"]);
+    let by_beast = |data: &str, beast: &str| home.rows(&["frames", "--data", data, "--beast", beast]);
+    let mut count = 0;
+    for beast in (0..20).map(|index| format!("b{index}")) {
+        // The last few were still changing when the backup ended.
+        let restored = by_beast("restored", &beast);
+        let settled = restored.iter().take_while(|frame| {
+            frame["opened_pulse"].as_u64().unwrap() + 4 < restored.last().unwrap()["opened_pulse"].as_u64().unwrap()
+        });
+        assert!(by_beast("data", &beast).starts_with(&settled.cloned().collect::<Vec<_>>()), "{beast}");
+        count += restored.len();
+    }
+    assert!(count > old_frames.len() + 100);
+
+    let backup = std::fs::read(home.path("all.backup")).unwrap();
+    home.write("cut.backup", &backup[..backup.len() - 20]);
+    assert!(home.error(&["restore", "cut.backup", "--data", "cut"]).contains("cut short"));
+    assert!(home.error(&["frames", "--data", "cut"]).contains("holds no store"));
+}
