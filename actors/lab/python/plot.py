@@ -1,7 +1,7 @@
-"""Draws each seed's pair of values, and the improvement with its interval, from the results in NEULER_RESULTS."""
+"""Draws each seed's pair of values, and the improvement with its interval, from the results in /input."""
 
 import json
-import os
+from pathlib import Path
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -10,7 +10,7 @@ BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#9aa0a6"
 
 # The metric's name comes from a script, and stays text.
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
-results = json.loads(os.environ["NEULER_RESULTS"])
+results = json.loads(Path("/input").read_text())
 estimate, seeds = results["estimate"], results["seeds"]
 metric = estimate["metric_name"]
 

@@ -45,6 +45,13 @@ pub struct Data {
 }
 
 impl Dataset {
+    /// Says at once, without copying anything, why the user's files cannot be a data set.
+    pub fn check(&self, settings: &Settings) -> Result<()> {
+        let Self::Files(path) = self else { return Ok(()) };
+        let listed = path.canonicalize().map_err(Into::into).and_then(|real| list(&real, settings.max_dataset));
+        listed.map(drop).with_context(|| unusable(path))
+    }
+
     pub(crate) async fn copy_into(&self, experiment: &Path, settings: &Settings, cache: &Path) -> Result<Data> {
         let source = match self {
             Self::Synthetic => return Ok(Data { name: "synthetic".into(), sha256: None }),
@@ -53,9 +60,7 @@ impl Dataset {
         };
         let (folder, largest) = (experiment.join("data"), settings.max_dataset);
         files::blocking(move || {
-            let name = copy(&source, &folder, largest).with_context(|| {
-                format!("cannot use the data set {} (give synthetic, mnist or a path)", source.display())
-            })?;
+            let name = copy(&source, &folder, largest).with_context(|| unusable(&source))?;
             Ok(Data { name, sha256: Some(fingerprint(&folder)?) })
         })
         .await
@@ -83,6 +88,10 @@ impl Data {
         );
         Ok(())
     }
+}
+
+fn unusable(source: &Path) -> String {
+    format!("cannot use the data set {} (give synthetic, mnist or a path)", source.display())
 }
 
 /// Returns the name of the copy inside `folder`.

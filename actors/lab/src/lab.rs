@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::experiment::{self, seeds_for_rehearsal};
@@ -67,7 +67,7 @@ impl Lab {
         const LONGEST: usize = 4000;
         let Some(files) = data.folder(folder) else { return Ok(String::new()) };
         let env = vec![("NEULER_DATASET", data.location())];
-        let run = self.run_own(include_str!("../python/describe.py"), env, Some(files)).await;
+        let run = self.sandbox.run_own(Script { code: include_str!("../python/describe.py").into(), env, data: Some(files), ..Script::default() }).await;
         Ok(run.context("cannot look at the data set")?.output.chars().take(LONGEST).collect())
     }
 
@@ -176,6 +176,7 @@ impl Lab {
             data: plan.data.folder(folder),
             gpu: plan.compute.uses_gpu()?,
             limits: self.settings.limits,
+            ..Script::default()
         };
         self.sandbox.run(script).await
     }
@@ -186,21 +187,12 @@ impl Lab {
     }
 
     async fn plot(&self, results: &Results, folder: &Path) -> Result<Vec<PathBuf>> {
-        let env = vec![("NEULER_RESULTS", serde_json::to_string(results)?)];
-        let run = self.run_own(include_str!("../python/plot.py"), env, None).await.context("cannot draw the plots")?;
+        let (code, input) = (include_str!("../python/plot.py").into(), serde_json::to_string(results)?);
+        let run = self.sandbox.run_own(Script { code, input, ..Script::default() }).await.context("cannot draw the plots")?;
         let save = |(name, image): (&PathBuf, _)| {
             let plot = Path::new("plots").join(name);
             files::write(&folder.join(&plot), image).map(|()| plot)
         };
         run.files.iter().map(save).collect()
-    }
-
-    /// Neuler's own scripts read what others wrote, so they are sandboxed too, though not held to the user's limits.
-    async fn run_own(&self, code: &str, env: Vec<(&'static str, String)>, data: Option<PathBuf>) -> Result<Run> {
-        let run = self.sandbox.run(Script { code: code.into(), env, data, ..Script::default() }).await?;
-        match run.failure() {
-            Some(failure) => bail!(failure),
-            None => Ok(run),
-        }
     }
 }

@@ -5,6 +5,7 @@
 mod dataset;
 mod experiment;
 mod files;
+mod inspect;
 mod lab;
 mod measurement;
 mod python;
@@ -15,6 +16,7 @@ mod verdict;
 
 pub use dataset::{Data, Dataset};
 pub use experiment::{Compute, Plan, Results, SeedResult, seeds_for_rehearsal};
+pub use inspect::inspect;
 pub use lab::Lab;
 pub use measurement::Measurement;
 pub use python::Interpreter;

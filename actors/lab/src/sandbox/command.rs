@@ -35,16 +35,22 @@ const VARIABLES: [(&str, &str); 12] = [
 ];
 
 pub fn start(sandbox: &Sandbox, script: &Script) -> Result<Running> {
-    let mut code = tempfile::NamedTempFile::new()?;
-    code.write_all(script.code.as_bytes())?;
-    code.as_file().set_permissions(PermissionsExt::from_mode(0o644))?;
+    // Only the files are mounted, so the folder around them can keep other users out.
+    let private = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+    let (code, input) = (private.path().join("code"), private.path().join("input"));
+    for (path, text) in [(&code, &script.code), (&input, &script.input)] {
+        std::fs::write(path, text)?;
+        std::fs::set_permissions(path, PermissionsExt::from_mode(0o644))?;
+    }
 
     let mut bwrap = Command::new(&sandbox.bwrap);
     // The sandbox's first process keeps bubblewrap's environment, where the script could read it.
     bwrap.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
     let user = isolate(&mut bwrap);
     mount_interpreter(&mut bwrap, sandbox);
-    mount_work(&mut bwrap, script, code.path());
+    mount(&mut bwrap, "--ro-bind", code, SCRIPT);
+    mount(&mut bwrap, "--ro-bind", input, "/input");
+    mount_work(&mut bwrap, script);
     for (name, value) in VARIABLES.into_iter().chain(script.env.iter().map(|(name, value)| (*name, value.as_str()))) {
         bwrap.args(["--setenv", name, value]);
     }
@@ -101,8 +107,7 @@ fn mount_interpreter(bwrap: &mut Command, sandbox: &Sandbox) {
     }
 }
 
-fn mount_work(bwrap: &mut Command, script: &Script, code: &Path) {
-    mount(bwrap, "--ro-bind", code, SCRIPT);
+fn mount_work(bwrap: &mut Command, script: &Script) {
     if let Some(data) = &script.data {
         mount(bwrap, "--ro-bind", data, "/data");
     }

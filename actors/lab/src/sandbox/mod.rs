@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
 
 use crate::{Interpreter, Limits, Settings};
@@ -35,6 +35,8 @@ pub struct Sandbox {
 pub struct Script {
     pub code: String,
     pub env: Vec<(&'static str, String)>,
+    /// The text of the file `/input`.
+    pub input: String,
     /// A folder that the script sees as `/data`, read-only.
     pub data: Option<PathBuf>,
     pub gpu: bool,
@@ -76,6 +78,12 @@ impl Sandbox {
             running.watch(&script.limits, || still_wanted.strong_count() > 0)
         })
         .await
+    }
+
+    /// Neuler's own scripts read what others wrote, so they are sandboxed too. Their failure is an error.
+    pub(crate) async fn run_own(&self, script: Script) -> Result<Run> {
+        let run = self.run(script).await?;
+        run.failure().map_or(Ok(run), |failure| Err(anyhow!(failure)))
     }
 }
 
