@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-/// A reader sees the old file or the new one, even after a kill.
+/// Replaces a file whole or not at all, even across a power cut.
 pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
         let folder = path.parent().context("it has no folder")?;
@@ -17,7 +17,7 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
         draft.write_all(bytes.as_ref())?;
         draft.as_file().sync_data()?;
         draft.persist(path)?;
-        anyhow::Ok(())
+        anyhow::Ok(std::fs::File::open(folder)?.sync_all()?)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }

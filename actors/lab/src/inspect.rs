@@ -11,7 +11,8 @@ pub async fn inspect(settings: &Settings, code: &str) -> Result<Vec<String>> {
     let sandbox = Sandbox::new(settings, Interpreter::find(&settings.python).await?);
     // The parser's warnings would land in the output.
     let env = vec![("PYTHONWARNINGS", "ignore".into())];
-    let inspector = Script { code: include_str!("../python/inspect_code.py").into(), env, input: code.into(), ..Script::default() };
+    let inspector =
+        Script { code: include_str!("../python/inspect_code.py").into(), env, input: code.into(), ..Script::default() };
     let run = sandbox.run_own(inspector).await.context("cannot inspect the script")?;
     Ok(serde_json::from_str(&run.output)?)
 }

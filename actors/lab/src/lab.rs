@@ -67,7 +67,15 @@ impl Lab {
         const LONGEST: usize = 4000;
         let Some(files) = data.folder(folder) else { return Ok(String::new()) };
         let env = vec![("NEULER_DATASET", data.location())];
-        let run = self.sandbox.run_own(Script { code: include_str!("../python/describe.py").into(), env, data: Some(files), ..Script::default() }).await;
+        let run = self
+            .sandbox
+            .run_own(Script {
+                code: include_str!("../python/describe.py").into(),
+                env,
+                data: Some(files),
+                ..Script::default()
+            })
+            .await;
         Ok(run.context("cannot look at the data set")?.output.chars().take(LONGEST).collect())
     }
 
@@ -188,7 +196,8 @@ impl Lab {
 
     async fn plot(&self, results: &Results, folder: &Path) -> Result<Vec<PathBuf>> {
         let (code, input) = (include_str!("../python/plot.py").into(), serde_json::to_string(results)?);
-        let run = self.sandbox.run_own(Script { code, input, ..Script::default() }).await.context("cannot draw the plots")?;
+        let run =
+            self.sandbox.run_own(Script { code, input, ..Script::default() }).await.context("cannot draw the plots")?;
         let save = |(name, image): (&PathBuf, _)| {
             let plot = Path::new("plots").join(name);
             files::write(&folder.join(&plot), image).map(|()| plot)

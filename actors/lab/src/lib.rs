@@ -16,6 +16,7 @@ mod verdict;
 
 pub use dataset::{Data, Dataset};
 pub use experiment::{Compute, Plan, Results, SeedResult, seeds_for_rehearsal};
+pub use files::write as write_atomically;
 pub use inspect::inspect;
 pub use lab::Lab;
 pub use measurement::Measurement;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use crate::{librarian, reviewer, scout};
+use crate::{cycle, experiment, hypothesis, librarian, paper, reviewer, scout};
 
 /// A result with less confidence than this waits for a person.
 pub const ESCALATION_THRESHOLD: f64 = 0.7;
@@ -29,6 +29,8 @@ pub enum SolutionType {
     C,
     /// A, B and C, then a short paper
     E2E,
+    /// The Reviewer alone, on an artifact that the job brings
+    R,
 }
 
 /// Hard caps on a whole session, however many times it is continued.
@@ -136,6 +138,18 @@ pub fn schemas() -> BTreeMap<&'static str, Schema> {
         ("librarian.output", schema_for!(librarian::Found)),
         ("reviewer.input", schema_for!(reviewer::Artifact)),
         ("reviewer.output", schema_for!(reviewer::Review)),
+        ("reviewer.content.hypothesis", schema_for!(reviewer::Claim)),
+        ("reviewer.content.code", schema_for!(reviewer::Script)),
+        ("reviewer.content.paper", schema_for!(paper::Manuscript)),
+        ("hypothesis_generator.input", schema_for!(hypothesis::Brief)),
+        ("hypothesis_generator.output", schema_for!(hypothesis::Proposals)),
+        ("mle.input", schema_for!(experiment::Request)),
+        ("mle.output", schema_for!(experiment::Done)),
+        ("hypothesize.input", schema_for!(hypothesis::Options)),
+        ("hypothesize.result", schema_for!(hypothesis::Ranking)),
+        ("run.input", schema_for!(experiment::Options)),
+        ("run.result", schema_for!(experiment::Report)),
+        ("research.input", schema_for!(cycle::Options)),
         ("scout.input", schema_for!(scout::Options)),
         ("scout.result", schema_for!(scout::Survey)),
     ])

@@ -2,26 +2,13 @@
 
 use std::{
     fs,
-    io::Write,
+    io::Read,
     path::{Component, Path},
 };
 
 use anyhow::{Context, Result, ensure};
+pub use neuler_lab::write_atomically;
 use sha2::{Digest, Sha256};
-
-/// Replaces a file whole or not at all, even across a power cut.
-pub fn write_atomically(path: &Path, content: &[u8]) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = path.parent().context("it has no folder")?;
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(content)?;
-        draft.as_file().sync_data()?;
-        draft.persist(path)?;
-        Ok(fs::File::open(folder)?.sync_all()?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
 
 /// Copies a folder's plain files and folders. Links are left behind, since they could lead anywhere.
 pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
@@ -53,4 +40,19 @@ pub fn digest(content: impl AsRef<[u8]>) -> String {
 /// Any text as a short name that is safe in a path and in a link.
 pub fn plain_name(text: &str) -> String {
     text.chars().take(60).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect()
+}
+
+/// A text file of at most `most` bytes.
+pub fn read_bounded(file: &Path, most: usize) -> Result<String> {
+    let read = || {
+        let mut bytes = Vec::new();
+        encoding_rs_io::DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .build(fs::File::open(file)?)
+            .take(most as u64 + 1)
+            .read_to_end(&mut bytes)?;
+        ensure!(bytes.len() <= most, "it is longer than {most} bytes");
+        String::from_utf8(bytes).context("it is not UTF-8 text; save it as UTF-8")
+    };
+    read().with_context(|| format!("cannot read {}", file.display()))
 }

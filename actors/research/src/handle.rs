@@ -52,6 +52,7 @@ impl Research {
         let services = Arc::new(Services {
             models: Models::new(&settings.model)?,
             compute: Compute::new(daemon),
+            lab: Default::default(),
             daily_cap: daemon.then(|| DailyCap::new(settings.daily_cost_usd, store.root().join("spent-today.json"))),
             events: broadcast::channel(EVENT_BACKLOG).0,
             settings,

@@ -4,9 +4,10 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use anyhow::{Result, anyhow};
 use futures::FutureExt;
+use neuler_lab::Lab;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::{
-    sync::{Semaphore, broadcast, oneshot},
+    sync::{OnceCell, Semaphore, broadcast, oneshot},
     task::JoinSet,
 };
 
@@ -16,6 +17,8 @@ use crate::{
     compute::Compute,
     contracts::ESCALATION_THRESHOLD,
     events::{Event, EventKind},
+    experiment::Mle,
+    hypothesis::Generator,
     librarian::Librarian,
     model::Models,
     reviewer::Reviewer,
@@ -33,6 +36,8 @@ pub struct Services {
     pub store: Store,
     pub models: Models,
     pub compute: Compute,
+    /// Opened by the first experiment.
+    pub lab: OnceCell<Lab>,
     pub daily_cap: Option<DailyCap>,
     pub events: broadcast::Sender<Event>,
 }
@@ -46,6 +51,8 @@ impl Services {
 
 pub struct Agents {
     pub librarian: AgentRef<Librarian>,
+    pub generator: AgentRef<Generator>,
+    pub mle: AgentRef<Mle>,
     pub reviewer: AgentRef<Reviewer>,
 }
 
@@ -78,6 +85,8 @@ impl Actor for Manager {
     ) -> Result<ManagerState, ActorProcessingErr> {
         let agents = Agents {
             librarian: AgentRef::spawn(Librarian::new(&services.settings.librarian)?, myself.get_cell()).await?,
+            generator: AgentRef::spawn(Generator, myself.get_cell()).await?,
+            mle: AgentRef::spawn(Mle, myself.get_cell()).await?,
             reviewer: AgentRef::spawn(Reviewer, myself.get_cell()).await?,
         };
         let turns = Arc::new(Semaphore::new(services.settings.parallel_sessions.clamp(1, 1024)));

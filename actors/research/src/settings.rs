@@ -1,5 +1,7 @@
 //! The `[research]` table of the settings.
 
+use std::num::NonZeroU32;
+
 use serde::Deserialize;
 
 use crate::{librarian::LibrarianSettings, model::ModelSettings, trace::TraceSettings};
@@ -11,8 +13,11 @@ pub struct Settings {
     pub daily_cost_usd: f64,
     /// Sessions that work at once; the rest wait their turn.
     pub parallel_sessions: usize,
+    /// How many scripts a model may write for one experiment before it is given up.
+    pub script_attempts: NonZeroU32,
     pub model: ModelSettings,
     pub librarian: LibrarianSettings,
+    pub lab: neuler_lab::Settings,
     pub trace: TraceSettings,
 }
 
@@ -21,8 +26,10 @@ impl Default for Settings {
         Self {
             daily_cost_usd: 5.0,
             parallel_sessions: 2,
+            script_attempts: const { NonZeroU32::new(5).unwrap() },
             model: ModelSettings::default(),
             librarian: LibrarianSettings::default(),
+            lab: neuler_lab::Settings::default(),
             trace: TraceSettings::default(),
         }
     }

@@ -1,10 +1,11 @@
 //! Which pipeline does which kind of job.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::Value;
 
 use crate::{
     contracts::{Job, SolutionType},
+    cycle, experiment, hypothesis, reviewer,
     run::Run,
     scout,
 };
@@ -23,7 +24,10 @@ pub struct Finding {
 pub fn check(job: &Job) -> Result<()> {
     match job.solution_type {
         SolutionType::A => job.options::<scout::Options>()?.check(),
-        other => bail!("solution {other:?} is not available"),
+        SolutionType::B => job.options::<hypothesis::Options>()?.check(),
+        SolutionType::C => job.options::<experiment::Options>()?.check(),
+        SolutionType::E2E => job.options::<cycle::Options>()?.setup.check(),
+        SolutionType::R => job.options::<reviewer::Artifact>().map(drop),
     }
 }
 
@@ -31,6 +35,9 @@ pub fn check(job: &Job) -> Result<()> {
 pub async fn solve(run: &Run) -> Result<Finding> {
     match run.job.solution_type {
         SolutionType::A => scout::solve(run).await,
-        other => bail!("solution {other:?} is not available"),
+        SolutionType::B => hypothesis::solve(run).await,
+        SolutionType::C => experiment::solve(run).await,
+        SolutionType::E2E => cycle::solve(run).await,
+        SolutionType::R => reviewer::solve(run).await,
     }
 }

@@ -102,7 +102,9 @@ impl Run {
             Ending::TooMuchOutput(limit) => format!("the script printed more than its limit of {limit}"),
         };
         let start = self.output.char_indices().nth_back(SHOWN_CHARACTERS).map_or(0, |(at, _)| at);
-        Some(format!("{reason}\n{}", &self.output[start..]).trim_end().to_owned())
+        // It will be shown in a terminal, which must not obey it.
+        let printable = self.output[start..].replace(|letter: char| letter.is_control() && letter != '\n', " ");
+        Some(format!("{reason}\n{printable}").trim_end().to_owned())
     }
 }
 

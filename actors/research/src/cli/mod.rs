@@ -1,5 +1,6 @@
 //! The research commands.
 
+mod rerun;
 mod session;
 
 use std::{
@@ -13,9 +14,13 @@ use serde::Serialize;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use crate::{
-    contracts::{self, Budget, ESCALATION_THRESHOLD, Job},
+    contracts::{self, Budget, ESCALATION_THRESHOLD, Job, SolutionType},
+    cycle,
     events::{Event, EventKind},
+    experiment, files,
     handle::{Ending, Research},
+    hypothesis,
+    reviewer::Artifact,
     scout,
     session::{Session, Status},
     settings::Settings,
@@ -31,11 +36,55 @@ pub enum Command {
         #[command(flatten)]
         common: CommonFlags,
     },
+    /// Propose testable hypotheses for a gap in the literature, check them against prior work and rank them
+    Hypothesize {
+        #[command(flatten)]
+        hypothesize: hypothesis::Flags,
+        #[command(flatten)]
+        common: CommonFlags,
+    },
+    /// Test a hypothesis with a Python experiment in a sandbox, and compute the verdict
+    Run {
+        #[command(flatten)]
+        experiment: experiment::Flags,
+        #[command(flatten)]
+        common: CommonFlags,
+    },
+    /// Run a finished experiment again from its folder, and compare every number
+    Rerun(rerun::Flags),
+    /// Take a question from the literature to a hypothesis, an experiment and a short paper
+    Research {
+        #[command(flatten)]
+        cycle: cycle::Flags,
+        #[command(flatten)]
+        common: CommonFlags,
+    },
+    /// Have the Reviewer check a hypothesis, script, paper or survey
+    Review {
+        /// JSON with `artifact_type` and `content`, as `neuler schemas` describes them
+        file: PathBuf,
+        /// Make only the checks in code, even when a model is set up
+        #[arg(long)]
+        no_llm: bool,
+        #[command(flatten)]
+        common: CommonFlags,
+    },
     /// List, show, fork, continue and review research sessions
     #[command(subcommand)]
     Session(session::SessionCommand),
     /// Print the JSON Schemas of the research agents' contracts
     Schemas,
+}
+
+impl Command {
+    /// The value of `--dataset`, for a command that has one.
+    pub fn dataset_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Run { experiment, .. } => Some(&mut experiment.setup.dataset),
+            Self::Research { cycle, .. } => Some(&mut cycle.setup.dataset),
+            _ => None,
+        }
+    }
 }
 
 /// What every command that runs a session takes.
@@ -59,12 +108,28 @@ impl CommonFlags {
 }
 
 pub async fn run(command: Command, settings: Settings, data: &Path, json: bool) -> Result<()> {
-    let research = Research::start_in_foreground(settings, data).await?;
-    match command {
-        Command::Scout { scout, common } => run_job(&research, scout.job()?, &common, json).await,
-        Command::Session(command) => session::run(&research, command, json).await,
-        Command::Schemas => print_json(&contracts::schemas()),
-    }
+    let start = || Research::start_in_foreground(settings.clone(), data);
+    let (mut job, common) = match command {
+        Command::Scout { scout, common } => (scout.job()?, common),
+        Command::Hypothesize { hypothesize, common } => (hypothesize.job()?, common),
+        Command::Run { experiment, common } => (experiment.job()?, common),
+        Command::Research { cycle, common } => (cycle.job()?, common),
+        Command::Review { file, no_llm, common } => (Job { no_llm, ..review_job(&file)? }, common),
+        Command::Rerun(flags) => return rerun::run(flags, &settings, json).await,
+        Command::Session(command) => return session::run(&start().await?, command, json).await,
+        Command::Schemas => return print_json(&contracts::schemas()),
+    };
+    job.attach_dataset(&settings.lab)?;
+    run_job(&start().await?, job, &common, json).await
+}
+
+fn review_job(file: &Path) -> Result<Job> {
+    const LARGEST_ARTIFACT: usize = 16 << 20;
+    let artifact: Artifact = serde_json::from_str(&files::read_bounded(file, LARGEST_ARTIFACT)?)
+        .with_context(|| format!("{} is not an artifact", file.display()))?;
+    let mut job = Job::new(SolutionType::R, &format!("Review {}", file.display()));
+    job.set_options(&artifact)?;
+    Ok(job)
 }
 
 async fn run_job(research: &Research, mut job: Job, flags: &CommonFlags, json: bool) -> Result<()> {

@@ -8,17 +8,22 @@ use serde_json::json;
 
 use super::{CommonFlags, follow, present, print, print_json};
 use crate::{
+    escalation::Calibration,
     handle::Research,
     scout,
-    session::{Session, Summary},
+    session::{Session, Status, Summary},
     text,
 };
 
 /// An ID is a session's id, or enough of its start to tell it from the others.
 #[derive(Debug, Subcommand)]
 pub enum SessionCommand {
-    /// List the sessions, newest first
-    List,
+    /// List the sessions, newest first, and how often the escalation threshold was right
+    List {
+        /// Only those that wait for your review
+        #[arg(long)]
+        waiting: bool,
+    },
     /// Show a session's steps and result
     Show { id: String },
     /// Copy a session, to continue it in another direction
@@ -52,9 +57,11 @@ pub enum SessionCommand {
 
 pub async fn run(research: &Research, command: SessionCommand, json: bool) -> Result<()> {
     match command {
-        SessionCommand::List => {
-            let sessions = research.list().await?;
-            if json { print_json(&sessions) } else { print(&table(&sessions)?) }
+        SessionCommand::List { waiting } => {
+            let mut sessions = research.list().await?;
+            let footer = footer(&sessions);
+            sessions.retain(|session| !waiting || session.status == Status::AwaitingReview);
+            if json { print_json(&sessions) } else { print(&(table(&sessions)? + &footer)) }
         }
         SessionCommand::Show { id } => {
             let session = research.show(research.find(&id).await?).await?;
@@ -92,9 +99,19 @@ pub async fn run(research: &Research, command: SessionCommand, json: bool) -> Re
     }
 }
 
+fn footer(sessions: &[Summary]) -> String {
+    if sessions.is_empty() {
+        return "No research sessions yet. Start one with: neuler scout --topic \"…\"\n".into();
+    }
+    let waiting = sessions.iter().filter(|session| session.status == Status::AwaitingReview).count();
+    let calibration = Calibration::of(sessions);
+    let record = if calibration.reviewed() > 0 { format!(" {calibration}") } else { String::new() };
+    format!("\n{waiting} waiting for review.{record}\n")
+}
+
 fn table(sessions: &[Summary]) -> Result<String> {
     if sessions.is_empty() {
-        return Ok("No research sessions yet. Start one with: neuler scout --topic \"…\"\n".into());
+        return Ok(String::new());
     }
     let mut table = String::from("ID        CREATED (UTC)     TYPE  STATUS           CONFIDENCE  COST     TASK\n");
     for session in sessions {

@@ -1,15 +1,27 @@
 //! The Reviewer. Its verdicts rest on checks in code; a model's opinion can only add issues.
 
+mod code;
+mod findings;
+mod hypothesis;
 mod literature;
+mod opinion;
+mod paper;
+mod quantities;
+mod sourcing;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{agent::Agent, files, run::Run};
+pub use code::Script;
+pub use hypothesis::Claim;
+pub use paper::falsehoods;
+pub use sourcing::Sources;
+
+use crate::{agent::Agent, files, run::Run, solution::Finding, text};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -51,10 +63,36 @@ impl Agent for Reviewer {
         let input = json!({"artifact_type": artifact_type, "content_digest": files::digest(content.to_string())});
         let review = async {
             match artifact_type {
-                ArtifactType::Literature => literature::review(run, serde_json::from_value(content)?).await,
-                other => bail!("there is no review for {other:?}"),
+                ArtifactType::Literature => literature::review(run, read(content)?).await,
+                ArtifactType::Hypothesis => hypothesis::review(run, read(content)?).await,
+                ArtifactType::Code => code::review(run, read(content)?).await,
+                ArtifactType::Paper => paper::review(run, read(content)?).await,
             }
         };
         run.step(Self::NAME, "review", &input, review).await
     }
+}
+
+fn read<T: DeserializeOwned>(content: Value) -> Result<T> {
+    serde_json::from_value(content).context("the artifact's content is not as `neuler schemas` describes it")
+}
+
+impl Run {
+    pub async fn review(&self, artifact_type: ArtifactType, content: &impl Serialize) -> Result<Review> {
+        self.agents.reviewer.call(self, Artifact { artifact_type, content: serde_json::to_value(content)? }).await
+    }
+}
+
+/// A session that only reviews the artifact in its job.
+pub async fn solve(run: &Run) -> Result<Finding> {
+    let review = run.agents.reviewer.call(run, run.job.options()?).await?;
+    let verdict = if review.approved { "Approved" } else { "Not approved" };
+    let issues: String = review.issues.iter().map(|issue| format!("\n  - {}", text::one_line(issue))).collect();
+    let summary = format!("{verdict}, with a score of {:.1} of 10.{issues}", review.score);
+    Ok(Finding {
+        result: serde_json::to_value(&review)?,
+        confidence: review.confidence,
+        concerns: review.issues,
+        summary,
+    })
 }
