@@ -1,6 +1,6 @@
 """Experiments whose truth is known from theory or by construction.
 
-`run.py` hands this file to `neuler run --code` with one line added: a call of `report`. Each function returns the
+`verdicts.py` hands this file to `neuler run --code` with one line added: a call of `report`. Each function returns the
 baseline's error and the treatment's, and draws all its randomness from the generator that it is given.
 """
 

@@ -1,6 +1,6 @@
 """How often is `neuler run` right about experiments whose truth is known, and do they rerun to the same numbers?
 
-    python3 bench/verdicts/run.py target/release/neuler [--mnist FILE] [--replications 20]
+    python3 bench/verdicts/verdicts.py target/release/neuler [--mnist FILE] [--replications 20]
 
 Exits 1 if a target is missed.
 """
@@ -47,7 +47,7 @@ def run(neuler: list[str], scratch: Path, mnist: str, truth: str, name: str, rep
     script = scratch / "experiment.py"
     script.write_text(f"{Path(__file__).with_name('experiments.py').read_text()}\n\nreport({name}, {replication})\n")
     dataset = mnist if name in ON_MNIST else "synthetic"
-    options = ["--hypothesis", name.replace("_", " "), "--code", str(script), "--dataset", dataset, "--no-llm"]
+    options = ["--hypothesis", name.replace("_", " "), "--code", str(script), "--dataset", dataset]
     done = subprocess.run([*neuler, "--json", "run", *options], capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(f"{name}: {done.stderr}")
