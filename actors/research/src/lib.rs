@@ -33,6 +33,10 @@ pub use contracts::{Budget, ESCALATION_THRESHOLD, Job, Outcome, SolutionType, sc
 pub use escalation::Calibration;
 pub use events::{Event, EventKind};
 pub use handle::Research;
-pub use neuler_lab::self_check as check_sandbox;
 pub use session::{HumanReview, Session, Spent, Status, Step, Summary};
 pub use settings::Settings;
+
+/// Starts a real sandbox and checks it from inside. Returns a line that says what works, or how to get one.
+pub async fn check_sandbox(settings: &Settings) -> anyhow::Result<String> {
+    neuler_lab::self_check(&settings.lab).await
+}

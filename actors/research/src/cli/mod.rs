@@ -85,6 +85,12 @@ impl Command {
             _ => None,
         }
     }
+
+    /// For `session review`: the id as it was typed, whether the result is accepted, and the note.
+    pub fn as_review(&self) -> Option<(&str, bool, Option<&str>)> {
+        let Self::Session(session::SessionCommand::Review { id, accept, note, .. }) = self else { return None };
+        Some((id, *accept, note.as_deref()))
+    }
 }
 
 /// What every command that runs a session takes.

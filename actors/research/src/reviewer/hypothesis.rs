@@ -59,7 +59,11 @@ pub async fn review(run: &Run, claim: Claim) -> Result<Review> {
     let Claim { gap, hypothesis, papers, prior_work } = &claim;
     let mut findings = Findings::default();
     check_sources(&claim, &mut findings);
-    check_falsifiable(gap, hypothesis, &mut findings);
+    check_falsifiable(hypothesis, &mut findings);
+    // The gap may be in another language than the papers and the hypothesis.
+    let mut topic = papers.iter().map(|paper| &paper.title).chain([gap]);
+    let on_topic = topic.any(|text| hypothesis::share_found_in(&hypothesis.statement, text) > 0.0);
+    findings.add_if(!on_topic, Weight::Flaw, "it has no word in common with the gap or its papers");
     findings.add_if(
         prior_work.is_none(),
         Weight::Flaw,
@@ -111,7 +115,7 @@ fn check_sources(Claim { gap, hypothesis, papers, .. }: &Claim, findings: &mut F
     }
 }
 
-fn check_falsifiable(gap: &str, Proposal { statement, tests, refuted_if, .. }: &Proposal, findings: &mut Findings) {
+fn check_falsifiable(Proposal { statement, tests, refuted_if, .. }: &Proposal, findings: &mut Findings) {
     let hedge = pattern!(
         r"(?i)\b(may|might|can|could|possibly|perhaps|potentially|sometimes|somehow|(in )?(some|certain) (cases|settings|effect|extent|way)|or not)\b|\?"
     );
@@ -124,11 +128,6 @@ fn check_falsifiable(gap: &str, Proposal { statement, tests, refuted_if, .. }: &
     let irrefutable = !says_something(refuted_if)
         || pattern!(r"(?i)^\W*(nothing|no (result|outcome)|it cannot)").is_match(refuted_if);
     findings.add_if(irrefutable, Weight::Flaw, "it names no result that would refute it");
-    findings.add_if(
-        hypothesis::share_found_in(statement, gap) == 0.0,
-        Weight::Flaw,
-        "it has no word in common with the gap",
-    );
 }
 
 fn restated_from(statement: &str, paper: &Paper) -> Option<Citation> {
