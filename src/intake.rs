@@ -36,11 +36,12 @@ impl<'a> Stimulus<'a> {
         match text.as_bytes().first() {
             Some(b'{') => serde_json::from_str(text).map_err(explain),
             Some(b'[' | b'"') => Err(r#"expected an object such as {"stimuli":["food"]}, or names and commas"#.into()),
-            _ => {
-                let names = text.split(',').map(str::trim).filter(|name| !name.is_empty());
-                Ok(Self { stimuli: Some(names.map(|name| Name(name.into())).collect()), ..Self::default() })
-            }
+            _ => Ok(Self { stimuli: Some(Self::names_in(text)), ..Self::default() }),
         }
+    }
+
+    pub fn names_in(text: &'a str) -> NameList<'a> {
+        text.split(',').map(str::trim).filter(|name| !name.is_empty()).map(|name| Name(name.into())).collect()
     }
 
     /// A message that is refused adds nothing to the lexicon.

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod cli;
+pub mod console;
 pub mod counters;
 pub mod daemon;
 pub mod engine;
@@ -11,6 +12,7 @@ pub mod intake;
 pub mod limits;
 pub mod nats;
 pub mod replay;
+pub mod scenario;
 pub mod settings;
 pub mod store;
 pub mod times;

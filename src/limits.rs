@@ -17,6 +17,13 @@ pub const PAGE_ROWS: usize = 10_000;
 /// A request to the API, such as a beast to import.
 pub const REQUEST_BYTES: usize = 512 << 20;
 
+/// Any other call over HTTP.
+pub const HTTP_CALL_BYTES: usize = 1 << 20;
+/// Calls over HTTP that are answered at once. More wait their turn.
+pub const HTTP_CALLS: usize = 32;
+/// Open event streams, one for each console in view.
+pub const HTTP_STREAMS: usize = 64;
+
 /// The ceilings that depend on the machine, and so are settings.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]

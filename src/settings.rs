@@ -36,6 +36,7 @@ pub struct Settings {
     pub test_mode: bool,
     pub nats: Nats,
     pub broker: Broker,
+    pub console: crate::console::ConsoleSettings,
     pub limits: Limits,
     pub sleep: Sleep,
     pub log: Log,

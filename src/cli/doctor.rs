@@ -4,16 +4,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::output::Output;
 use super::text::{self, items, plain};
-use super::{Link, memory};
+use super::{Link, checks, memory};
 use crate::settings::Settings;
 use crate::store::{Folder, salvage};
 
 #[derive(clap::Args)]
 pub struct Doctor {
+    /// [default: all of them]
+    #[arg(value_name = "CHECK", conflicts_with = "salvage")]
+    checks: Vec<Check>,
     /// Copy all that is readable in a damaged store to this new folder
     #[arg(long, value_name = "NEW_FOLDER")]
     salvage: Option<PathBuf>,
@@ -27,24 +31,59 @@ impl Doctor {
             let report = salvage::salvage(&settings.data, &Folder::lock(&target, Duration::ZERO)?, settings.setup()?)?;
             return output.show(&serde_json::to_vec(&report)?, text::fields);
         }
-        let checks = [("genomes", settings.setup().map(|_| "sound".into())), ("store", check_store(&settings).await)];
-        let failures = checks.iter().filter(|(_, result)| result.is_err()).count();
-        let checks = checks.map(|(check, result)| {
-            json!({ "check": check, "ok": result.is_ok(), "text": result.unwrap_or_else(|error| format!("{error:#}")) })
-        });
+        let mut checks = Vec::new();
+        for &check in if self.checks.is_empty() { Check::value_variants() } else { &self.checks } {
+            let (level, text) = match check.run(&settings).await {
+                Ok(found) => ("ok", found),
+                Err(error) => (if check.is_optional() { "warn" } else { "fail" }, format!("{error:#}")),
+            };
+            checks.push(json!({ "check": check, "ok": level != "fail", "level": level, "text": text }));
+        }
+        let failures = checks.iter().filter(|check| check["ok"] == false).count();
         let line = |check: &Value| {
-            format!(
-                "{:<6}{:<10}{}",
-                if check["ok"] == true { "ok" } else { "FAIL" },
-                plain(&check["check"]),
-                plain(&check["text"])
-            )
+            let [level, check, text] = ["level", "check", "text"].map(|key| plain(&check[key]));
+            format!("{:<6}{check:<13}{text}", level.replace("fail", "FAIL"))
         };
         output.show(json!({ "checks": checks }).to_string().as_bytes(), |report| {
             items(&report["checks"]).iter().map(line).collect::<Vec<_>>().join("\n")
         })?;
         ensure!(failures == 0, "{failures} of the checks failed");
         Ok(())
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Check {
+    Genomes,
+    Store,
+    Disk,
+    NatsServer,
+    Broker,
+    Jetstream,
+    Console,
+    Sandbox,
+    Model,
+}
+
+impl Check {
+    /// The daemon runs without these, with something turned off.
+    fn is_optional(self) -> bool {
+        matches!(self, Self::Jetstream | Self::Sandbox | Self::Model)
+    }
+
+    async fn run(self, settings: &Settings) -> Result<String> {
+        match self {
+            Self::Genomes => settings.setup().map(|_| "sound".into()),
+            Self::Store => check_store(settings).await,
+            Self::Disk => checks::disk(settings),
+            Self::NatsServer => checks::nats_server(settings).await,
+            Self::Broker => checks::broker(settings).await,
+            Self::Jetstream => checks::jetstream(settings).await,
+            Self::Console => checks::console(settings).await,
+            Self::Sandbox => neuler_research::check_sandbox(&settings.research).await,
+            Self::Model => checks::model(settings),
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod checks;
+mod console;
 mod doctor;
 mod link;
 mod live;
@@ -8,7 +10,9 @@ mod output;
 mod replay;
 mod serve;
 mod store;
+mod test;
 mod text;
+mod top;
 
 use std::path::PathBuf;
 
@@ -49,6 +53,10 @@ enum Command {
     Send(live::Send),
     /// Show events as they happen
     Watch(live::Watch),
+    /// Show the pulse, the rates and the queues as they change
+    Top(top::Top),
+    /// Print the link that opens the running daemon's web console
+    Console,
     /// Run recorded input through the brain, with no broker
     Replay(replay::Replay),
     /// Check the settings and the genomes
@@ -57,6 +65,8 @@ enum Command {
         #[arg(long)]
         genome: Option<String>,
     },
+    /// Run scenarios against a genome, with no broker
+    Test(test::Test),
     /// Check the genomes, the store and the machine; or save what is readable in a damaged store
     Doctor(doctor::Doctor),
     /// Print a built-in genome, to start your own from
@@ -125,6 +135,9 @@ impl Command {
             Self::Serve(_) => serve::serve(settings, output).await,
             Self::Send(send) => send.run(&settings, output).await,
             Self::Watch(watch) => watch.run(&settings, output).await,
+            Self::Top(top) => top.run(&settings, output).await,
+            Self::Test(test) => test.run(&settings, output).await,
+            Self::Console => console::show_link(&settings, output).await,
             Self::Replay(replay) => replay.run(&settings, output).await,
             Self::Check { .. } => serve::check(&settings, output),
             Self::Doctor(doctor) => doctor.run(settings, output).await,

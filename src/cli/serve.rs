@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::output::{self, Output};
 use super::text::{items, plain};
-use crate::daemon;
 use crate::settings::Settings;
+use crate::{console, daemon};
 
 pub async fn serve(settings: Settings, output: Output) -> Result<()> {
     let mut command = std::env::args().next().unwrap_or("neuler".into());
@@ -15,15 +15,22 @@ pub async fn serve(settings: Settings, output: Output) -> Result<()> {
         command += &format!(" --data {}", settings.data.display());
     }
     let (is_pet, url) = (settings.genome == "pet", settings.address().public_url());
-    daemon::serve(settings, |_, own_broker| {
+    daemon::serve(settings, |daemon, own_broker| {
+        let (console, files) = (console::start(daemon), console::Files::of(&daemon.fleet.settings.data));
         let url = own_broker.map_or(url, |own| own.address.url.clone());
         let token_file = own_broker.map(|own| &own.token_file);
         if output.json {
-            output::print(&json!({ "event": "ready", "nats": url, "token_file": token_file }).to_string()).ok();
+            let ready = json!({
+                "event": "ready", "nats": url, "token_file": token_file, "console": console,
+                "console_token_file": files.token, "webhook_token_file": files.webhook_token,
+            });
+            output::print(&ready.to_string()).ok();
             return;
         }
         let token = token_file.map(|file| format!(", with the token in {}", file.display())).unwrap_or_default();
-        let mut lines = vec![format!("Neuler is ready on {url}{token}"), "In another terminal, try:".into()];
+        let mut lines = vec![format!("Neuler is ready on {url}{token}")];
+        lines.extend(console.map(|url| super::console::invitation(&url, &files, &command)));
+        lines.push("In another terminal, try:".into());
         let tries: &[_] = match is_pet {
             true => &[
                 ("send rex call", "it barks"),

@@ -1,7 +1,9 @@
 //! `neuler serve`: starts the parts, and stops them in the order that loses nothing.
 
 mod card;
+pub mod health;
 pub mod research;
+mod systemd;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -91,6 +93,7 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
     tracing::info!(nats = %address.url, data = %data.display(), "serving");
     Card { pid: std::process::id(), address }.write(&data)?;
     on_ready(&daemon, own_broker.as_ref());
+    tasks.spawn(systemd::attend(daemon.fleet.clone()));
 
     let ended = loop {
         tokio::select! {
@@ -98,6 +101,7 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
             _ = hangup.recv() => daemon.reload().await,
             () = told_to_stop() => {
                 tracing::info!("stopping");
+                systemd::stopping();
                 stop_intake.send(()).ok();
                 timeout(DRAIN_PATIENCE, intake).await.ok();
                 stop();

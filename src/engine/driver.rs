@@ -37,6 +37,7 @@ impl Engine {
     /// Runs until `stop`, or until the store fails.
     pub async fn run(self: Arc<Self>, period: Duration) -> Result<(), EngineError> {
         self.period.get_or_init(|| period);
+        self.counters.note_pulse(Duration::ZERO);
         let result = tokio::select! {
             result = self.beat(period) => result,
             failure = self.writer.ended() => Err(failure.into()),

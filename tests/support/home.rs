@@ -32,6 +32,7 @@ impl Home {
     pub fn new() -> Self {
         Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
             .set("NEULER_BROKER__PORT", "0")
+            .set("NEULER_CONSOLE__PORT", "0")
             .set("NEULER_DATA", "data")
     }
 
