@@ -2,6 +2,7 @@
 """Measures the Literature Scout on a collection of published reviews. Exits with 1 when a target is missed."""
 
 import argparse
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,17 @@ def with_libraries(topics: list[Topic]) -> Iterator[tuple[Topic, Path, Path]]:
     for topic in topics:
         with tempfile.TemporaryDirectory() as scratch:
             yield topic, Path(scratch), topic.write_library(Path(scratch))
+
+
+def cache_without_replies(scratch: Path) -> Path:
+    """Shares the user's embeddings, and keeps the stand-in's replies out of the user's cache."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "neuler"
+    cache = scratch / "cache"
+    cache.mkdir()
+    for part in ("models", "embeddings"):
+        (usual / part).mkdir(parents=True, exist_ok=True)
+        (cache / part).symlink_to(usual / part)
+    return cache
 
 
 def marks(arguments: argparse.Namespace, topics: list[Topic]) -> bool:
@@ -48,10 +60,20 @@ def online(arguments: argparse.Namespace, topics: list[Topic]) -> bool:
         offline = topic.recall(listed(scout(arguments.neuler, scratch, topic.title, library)))
         service = OpenAlex(topic.papers, arguments.rate)
         with serving(service) as url:
-            settings = {"openalex.url": url, "openalex.requests_per_second": str(0.8 * arguments.rate), "cache_days": "0"}
+            settings = {"openalex.url": url, "openalex.requests_per_second": str(0.8 * arguments.rate)}
+            settings["cache_dir"] = str(cache_without_replies(scratch))
             output = scout(arguments.neuler, scratch, topic.title, None, settings | OTHER_SERVICES_OFF)
         recall = topic.recall(map(service.original_id, listed(output)))
-        rows.append((recall, offline, service.searches, service.lists, service.refusals, len(service.served) / len(topic.papers)))
+        rows.append(
+            (
+                recall,
+                offline,
+                service.searches,
+                service.lists,
+                service.refusals,
+                len(service.served) / len(topic.papers),
+            )
+        )
         print(f"  {recall:.3f} online, {offline:.3f} offline, {service.searches} searches: {topic.title[:70]}")
     recalls, offlines, searches, lists, refusals, shares = zip(*rows)
     print(
@@ -100,7 +122,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.measure == "confidence" and not arguments.other:
         parser.error("confidence needs --other")
-    raise SystemExit(0 if measures[arguments.measure](arguments, read_topics(arguments.collection, arguments.every)) else 1)
+    raise SystemExit(
+        0 if measures[arguments.measure](arguments, read_topics(arguments.collection, arguments.every)) else 1
+    )
 
 
 if __name__ == "__main__":

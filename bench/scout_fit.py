@@ -43,9 +43,13 @@ def measure(neuler: Path, topic: Topic) -> tuple[list[str], Case]:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         output = scout(neuler, scratch, topic.title, topic.write_library(scratch), {"explain": "true"})
-        explained = json.loads(Path(next(path for path in output["artifacts"] if path.endswith("signals.json"))).read_text())
+        explained = json.loads(
+            Path(next(path for path in output["artifacts"] if path.endswith("signals.json"))).read_text()
+        )
     signals = np.array([paper["signals"] for paper in explained["papers"]])
-    return explained["names"], Case(topic, signals, np.array([paper["id"] in topic.relevant for paper in explained["papers"]]))
+    return explained["names"], Case(
+        topic, signals, np.array([paper["id"] in topic.relevant for paper in explained["papers"]])
+    )
 
 
 def fit(names: list[str], cases: list[Case]) -> Floats:

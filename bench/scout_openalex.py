@@ -19,7 +19,26 @@ from urllib.parse import parse_qsl, urlsplit
 
 from scout_topics import Json
 
-STOP_WORDS = {"a", "an", "and", "are", "as", "at", "be", "by", "for", "in", "is", "it", "of", "on", "or", "the", "to", "with"}
+STOP_WORDS = {
+    "a",
+    "an",
+    "and",
+    "are",
+    "as",
+    "at",
+    "be",
+    "by",
+    "for",
+    "in",
+    "is",
+    "it",
+    "of",
+    "on",
+    "or",
+    "the",
+    "to",
+    "with",
+}
 PARAMETERS = {"search", "search.semantic", "filter", "per_page", "cursor", "page", "select", "sort"}
 DAILY_CREDITS = 1000
 
@@ -74,11 +93,15 @@ class OpenAlex:
         self.admit(is_search=text is not None)
         per_page = int(query.get("per_page", 25))
         require(1 <= per_page <= (50 if semantic else 100), "per_page is out of range.")
-        require(not (semantic and query.keys() & {"cursor", "search"}), "Semantic search stands alone and has no cursor.")
+        require(
+            not (semantic and query.keys() & {"cursor", "search"}), "Semantic search stands alone and has no cursor."
+        )
 
         found = list(range(len(self.papers))) if text is None else self.search(text, semantic)
         for clause in filter(None, query.get("filter", "").split(",")):
-            require(not semantic or clause.startswith("publication_year:"), "Semantic search does not take this filter.")
+            require(
+                not semantic or clause.startswith("publication_year:"), "Semantic search does not take this filter."
+            )
             allowed = self.filtered(clause)
             found = [number for number in found if number in allowed]
         if "sort" in query:
@@ -120,7 +143,9 @@ class OpenAlex:
         values = alternatives.split("|")
         require(len(values) <= 100, "At most 100 values in a filter.")
         if name == "publication_year":
-            return {number for number, paper in enumerate(self.papers) if paper.get("year", 0) < int(values[0].lstrip("<"))}
+            return {
+                number for number, paper in enumerate(self.papers) if paper.get("year", 0) < int(values[0].lstrip("<"))
+            }
         if name == "doi":
             return {number for number, paper in enumerate(self.papers) if paper.get("doi") in values}
         require(name in ("openalex", "cites") and all(re.fullmatch(r"W\d+", value) for value in values), "Bad filter.")

@@ -41,12 +41,16 @@ def read_topics(folder: Path, every: int = 1) -> list[Topic]:
         last_year, hidden = topic.get("until_year", 9999), topic.get("exclude", [])
         visible = [paper for paper in papers if paper.get("year", 0) <= last_year and paper["id"] not in hidden]
         known = {paper["id"] for paper in visible}
-        visible = [paper | {"references": [id for id in paper.get("references", []) if id in known]} for paper in visible]
+        visible = [
+            paper | {"references": [id for id in paper.get("references", []) if id in known]} for paper in visible
+        ]
         topics.append(Topic(folder.name, topic["topic"], set(topic["relevant"]), visible))
     return topics
 
 
-def run(neuler: Path, scratch: Path, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None) -> Json:
+def run(
+    neuler: Path, scratch: Path, arguments: Sequence[str | Path], settings: Mapping[str, str] | None = None
+) -> Json:
     """One command's JSON output. `settings` are those of the Librarian, such as {"openalex.url": ...}."""
     prefix = "NEULER_RESEARCH__LIBRARIAN__"
     variables = {prefix + name.upper().replace(".", "__"): value for name, value in (settings or {}).items()}

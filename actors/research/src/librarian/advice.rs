@@ -21,7 +21,7 @@ const ABSTRACT_CHARS: usize = 450;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Rewrites {
-    #[schemars(length(min = 1))]
+    #[schemars(length(min = 1, max = 2 * MAX_QUERIES))]
     queries: Vec<String>,
 }
 
@@ -47,6 +47,7 @@ pub async fn rewrite(run: &Run, topic: &str) -> Result<Result<Vec<String>, Strin
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Verdicts {
     /// The numbers of the papers that a review of the topic would cite.
+    #[schemars(length(max = PAPERS_A_QUESTION))]
     relevant: Vec<usize>,
 }
 

@@ -1,15 +1,15 @@
-//! Collecting candidates from the public indexes: search, then rounds of following citations and the field's own phrases.
+//! Collecting candidates from the public indexes: search, then rounds of following citations and the field's own words.
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Paper, Search, Searched,
-    phrases::Phrases,
+    Paper, Search, Searched, expansion,
     query::Query,
+    rank::{keywords::Keywords, scores::best_first},
     ranker::{Ranked, Ranker},
-    sources::{Sources, openalex, semantic_scholar, service},
+    sources::{Index, Sources, openalex, semantic_scholar, service},
     terms,
 };
 use crate::run::Run;
@@ -24,8 +24,9 @@ const SEEDS_A_CALL: usize = 15;
 const CITING_PAGES: usize = 2;
 /// Semantic Scholar gives one paper's links a second.
 const SLOW_SEEDS: usize = 3;
-/// The papers against which the best ones' phrases are told apart.
-const PHRASE_BACKGROUND: usize = 1000;
+/// A query's next page is fetched when this share of its last one ranks among the leading papers.
+const RICH_PAGE: f32 = 0.15;
+const LEADING_PAPERS: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub struct Harvest {
@@ -49,16 +50,24 @@ impl Effort {
             _ if !search.snowball => Self { rounds: 0, searches: 3, seeds: 0, references: 0 },
             ..=20 => Self { rounds: 2, searches: 7, seeds: 15, references: 100 },
             21..=100 => Self { rounds: 3, searches: 12, seeds: 30, references: 200 },
-            _ => Self { rounds: 4, searches: 20, seeds: 60, references: 300 },
+            _ => Self { rounds: 4, searches: 24, seeds: 60, references: 300 },
         }
     }
+}
+
+/// A query with more pages.
+struct Unfinished {
+    words: String,
+    next: openalex::Cursor,
+    last_page: Vec<String>,
 }
 
 struct Gatherer {
     sources: Sources,
     effort: Effort,
-    /// Queries by their sorted stems, and ids whose records or citers were asked for.
-    asked: HashSet<String>,
+    asked: Vec<String>,
+    unfinished: Vec<Unfinished>,
+    examples: HashSet<String>,
     searches: usize,
     fetched: HashSet<String>,
     followed: HashSet<String>,
@@ -78,12 +87,16 @@ pub async fn gather(run: &Run, search: &Search, ranker: &mut Ranker) -> Result<H
         let ranked = ranker.rank(papers, search.until_year).await?;
         let best: Vec<usize> = ranked.best().collect();
         let mut new = gatherer.follow(&ranked, &best).await;
-        // The first round has too few papers to tell the field's phrases from common ones.
+        // The first round has too few papers to tell the field's words from common ones.
         let share =
             if round == 1 { 0 } else { (gatherer.effort.searches - gatherer.searches).div_ceil(rounds + 1 - round) };
-        let (queries, ranked) =
-            run.services.compute.run(move |_| Ok((further_queries(&ranked, &best), ranked))).await?;
-        new.extend(gatherer.search_openalex(queries, share).await);
+        let last_search = gatherer.searches + share;
+        new.extend(gatherer.search_for_more_like(&ranked, &best, &ranker.query, share.div_ceil(6)).await);
+        new.extend(gatherer.turn_rich_pages(&ranked, &best, share / 3).await);
+        let (asked, count) = (gatherer.asked.clone(), last_search - gatherer.searches);
+        let expand = run.services.compute.run(move |_| Ok((expansion::queries(&ranked, &best, &asked, count), ranked)));
+        let (queries, ranked) = expand.await?;
+        new.extend(gatherer.search_openalex(queries, count).await);
         papers = ranked.collection.papers;
         papers.extend(new);
     }
@@ -103,7 +116,9 @@ impl Gatherer {
         Ok(Self {
             sources: Sources::new(&run.services.settings.librarian, search.until_year)?,
             effort: Effort::of(search),
-            asked: HashSet::default(),
+            asked: Vec::new(),
+            unfinished: Vec::new(),
+            examples: HashSet::default(),
             searches: 0,
             fetched: HashSet::default(),
             followed: HashSet::default(),
@@ -111,62 +126,97 @@ impl Gatherer {
     }
 
     async fn first_searches(&mut self, query: &Query) -> Vec<Paper> {
-        let words = query.words();
-        if words.is_empty() {
+        if query.words().is_empty() {
             return Vec::new();
         }
-        let shortened =
-            |text: &String| terms::content_words(text).into_iter().take(MAX_QUERY_WORDS).collect::<Vec<_>>().join(" ");
-        let queries: Vec<String> = query.texts().map(shortened).collect();
+        let mut by_meaning = Vec::new();
+        if let Some(source) = &mut self.sources.openalex {
+            by_meaning = source.search_by_meaning(&query.subject, &format!("{} (by meaning)", query.subject)).await;
+            self.searches += 1;
+        }
+        let usage = Keywords::new(&by_meaning);
+        let queries: Vec<String> = query
+            .texts()
+            .map(|text| most_used(terms::content_words(text), MAX_QUERY_WORDS, &usage).join(" "))
+            .collect();
+        let pairs = query.words().windows(2).map(|pair| pair.join(" ")).collect();
+        let pairs = most_used(pairs, self.effort.searches.div_ceil(6), &usage);
         let first_few = &queries[..queries.len().min(self.effort.rounds.max(1))];
 
         // Lent out, so that the three services are asked side by side.
         let (mut semantic_scholar, mut arxiv) = (self.sources.semantic_scholar.take(), self.sources.arxiv.take());
-        let from_semantic_scholar = async {
-            let mut papers = Vec::new();
-            for words in first_few {
-                let Some(source) = &mut semantic_scholar else { break };
-                papers.extend(source.search(words).await);
-            }
-            papers
-        };
-        let from_arxiv = async {
-            let mut papers = Vec::new();
-            for words in first_few {
-                let Some(source) = &mut arxiv else { break };
-                papers.extend(source.search(words).await);
-            }
-            papers
-        };
-        let from_openalex = async {
-            let Some(source) = &mut self.sources.openalex else { return Vec::new() };
-            let by_meaning = source.search_by_meaning(&query.subject).await;
-            self.searches += 1;
-            let share = (self.effort.searches / 2).max(2);
-            let mut papers = self.search_openalex(queries.clone(), share).await;
-            if papers.len() < THIN_HARVEST {
-                let pairs = words.windows(2).map(|pair| pair.join(" ")).collect();
-                papers.extend(self.search_openalex(pairs, self.effort.searches / 3).await);
-            }
-            [by_meaning, papers].concat()
-        };
-        let (first, second, third) = tokio::join!(from_openalex, from_semantic_scholar, from_arxiv);
+        let (first, second, third) = tokio::join!(
+            async {
+                let mut papers = self.search_openalex(queries.clone(), self.effort.searches.div_ceil(3)).await;
+                if papers.len() < THIN_HARVEST {
+                    papers.extend(self.search_openalex(pairs, usize::MAX).await);
+                }
+                papers
+            },
+            ask_each(semantic_scholar.as_mut(), first_few),
+            ask_each(arxiv.as_mut(), first_few),
+        );
         (self.sources.semantic_scholar, self.sources.arxiv) = (semantic_scholar, arxiv);
-        [first, second, third].concat()
+        [by_meaning, first, second, third].concat()
     }
 
-    /// Asks up to `count` of the queries that were not asked before.
+    /// Asks up to `count` of the queries.
     async fn search_openalex(&mut self, queries: Vec<String>, count: usize) -> Vec<Paper> {
-        let (mut papers, last) = (Vec::new(), (self.searches + count).min(self.effort.searches));
+        let (mut papers, last) = (Vec::new(), self.searches.saturating_add(count).min(self.effort.searches));
         for words in queries {
-            let Some(source) = self.sources.openalex.as_mut().filter(|_| self.searches < last) else { break };
-            let mut stems = terms::stems(&words);
-            stems.sort();
-            stems.dedup();
-            if self.asked.insert(stems.join(" ")) {
-                self.searches += 1;
-                papers.extend(source.search(&words).await);
+            if self.searches < last && !self.asked.contains(&words) {
+                self.asked.push(words.clone());
+                papers.extend(self.search_page(words, None).await);
             }
+        }
+        papers
+    }
+
+    /// Goes deeper into the queries that have yielded best.
+    async fn turn_rich_pages(&mut self, ranked: &Ranked, best: &[usize], count: usize) -> Vec<Paper> {
+        let leading = &best[..best.len().min(LEADING_PAPERS)];
+        let richness = |query: &Unfinished| {
+            let leads = |id: &&String| ranked.collection.links.find(id).is_some_and(|paper| leading.contains(&paper));
+            query.last_page.iter().filter(leads).count() as f32 / query.last_page.len() as f32
+        };
+        self.unfinished.sort_by(|a, b| richness(b).total_cmp(&richness(a)));
+        let rich = self.unfinished.iter().take(count).take_while(|query| richness(query) >= RICH_PAGE).count();
+        let mut papers = Vec::new();
+        for Unfinished { words, next, .. } in self.unfinished.drain(..rich).collect::<Vec<_>>() {
+            papers.extend(self.search_page(words, Some(next)).await);
+        }
+        papers
+    }
+
+    async fn search_page(&mut self, words: String, cursor: Option<openalex::Cursor>) -> Vec<Paper> {
+        let Some(source) = &mut self.sources.openalex else { return Vec::new() };
+        self.searches += 1;
+        let page = source.search(&words, cursor).await;
+        let last_page = page.papers.iter().map(|paper| paper.id.clone()).collect();
+        self.unfinished.extend(page.next.map(|next| Unfinished { words, next, last_page }));
+        page.papers
+    }
+
+    /// Searches by meaning from good papers with few links, whose like no citation leads to.
+    async fn search_for_more_like(
+        &mut self,
+        ranked: &Ranked,
+        best: &[usize],
+        query: &Query,
+        count: usize,
+    ) -> Vec<Paper> {
+        let Some(source) = &mut self.sources.openalex else { return Vec::new() };
+        let mut examples = best[..best.len().min(2 * self.effort.seeds)].to_vec();
+        examples.sort_by_key(|&paper| ranked.collection.links.degree(paper));
+        let unused = examples
+            .into_iter()
+            .map(|paper| &ranked.collection.papers[paper])
+            .filter(|paper| self.examples.insert(paper.id.clone()));
+        let mut papers = Vec::new();
+        for example in unused.take(count) {
+            self.searches += 1;
+            let text = format!("{} {}", crate::text::clip(&query.subject, 200), example.text());
+            papers.extend(source.search_by_meaning(&text, &format!("more like {}", example.id)).await);
         }
         papers
     }
@@ -228,6 +278,24 @@ impl Gatherer {
     }
 }
 
+async fn ask_each(source: Option<&mut impl Index>, queries: &[String]) -> Vec<Paper> {
+    let Some(source) = source else { return Vec::new() };
+    let mut papers = Vec::new();
+    for words in queries {
+        papers.extend(source.search(words).await);
+    }
+    papers
+}
+
+/// The words or phrases that most of the papers found so far hold, in their first order.
+fn most_used(phrases: Vec<String>, count: usize, usage: &Keywords) -> Vec<String> {
+    let holders = |phrase: &String| usage.papers_with_all(&terms::stems(phrase)).count() as f32;
+    let mut kept = best_first(&phrases.iter().map(holders).collect::<Vec<_>>());
+    kept.truncate(count);
+    kept.sort_unstable();
+    kept.into_iter().map(|index| phrases[index].clone()).collect()
+}
+
 /// The OpenAlex ids that these papers cite, by how many of them do, the first papers counting most.
 fn most_cited<'a>(best_first: impl Iterator<Item = &'a Paper>, is_new: impl Fn(&str) -> bool) -> Vec<&'a str> {
     let mut votes: HashMap<&str, f32> = HashMap::default();
@@ -239,11 +307,4 @@ fn most_cited<'a>(best_first: impl Iterator<Item = &'a Paper>, is_new: impl Fn(&
     let mut ids: Vec<&str> = votes.keys().copied().collect();
     ids.sort_by(|a, b| votes[b].total_cmp(&votes[a]).then(a.cmp(b)));
     ids
-}
-
-/// Phrases that the best papers use and the other candidates do not.
-fn further_queries(ranked: &Ranked, best: &[usize]) -> Vec<String> {
-    let phrases = Phrases::new(best.iter().take(PHRASE_BACKGROUND).map(|&index| &ranked.collection.papers[index]));
-    let leading = (best.len() / 4).clamp(best.len().min(10), 60);
-    phrases.typical_of(&(0..leading).collect::<Vec<_>>())
 }

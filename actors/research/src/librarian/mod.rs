@@ -2,11 +2,11 @@
 
 mod advice;
 mod embed;
+mod expansion;
 mod gather;
 pub mod library;
 mod paper;
 pub(crate) mod pdfs;
-pub(crate) mod phrases;
 pub(crate) mod query;
 pub(crate) mod rank;
 mod ranker;

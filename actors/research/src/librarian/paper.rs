@@ -1,12 +1,9 @@
 //! A paper, whatever source it came from.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{prose::pattern, text};
 
 const ARXIV_DOI_PREFIX: &str = "10.48550/arxiv.";
 /// arXiv, Research Square, SSRN, Preprints.org, OSF, PsyArXiv, SocArXiv, ChemRxiv, TechRxiv, Authorea and openRxiv.
@@ -121,11 +118,9 @@ pub fn arxiv_id_in(url: &str) -> Option<String> {
 
 /// Drops the formatting tags that publishers leave in their metadata, but not the `<` of `p < 0.05`.
 fn plain(marked_up: &str, max_chars: usize) -> String {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"</?(?:(?:jats|mml):[a-z-]+|i|b|em|strong|sub|sup|scp|span|p|br|h[1-6])(?: [a-z:-]+=[^<>]*)? ?/?>")
-            .expect("the pattern is valid")
-    });
+    let tag =
+        pattern!(r"</?(?:(?:jats|mml):[a-z-]+|i|b|em|strong|sub|sup|scp|span|p|br|h[1-6])(?: [a-z:-]+=[^<>]*)? ?/?>");
     let spaced_blocks = marked_up.replace("p><", "p> <").replace("title><", "title> <");
-    let untagged = TAG.replace_all(&spaced_blocks, "");
+    let untagged = tag.replace_all(&spaced_blocks, "");
     text::one_line(text::clip(&html_escape::decode_html_entities(&untagged), max_chars))
 }

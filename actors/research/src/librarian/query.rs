@@ -1,10 +1,12 @@
 //! What a search is about.
 
-use std::sync::LazyLock;
+use foldhash::HashSet;
 
-use regex::Regex;
-
-use super::{rank::scores::add, terms};
+use super::{
+    rank::{keywords::Keywords, scores::add},
+    terms,
+};
+use crate::prose::pattern;
 
 /// How much the model's rewrites count, all together, beside the user's own words.
 const REWRITE_WEIGHT: f32 = 0.5;
@@ -36,6 +38,15 @@ impl Query {
         self.texts().zip(weights).flat_map(stems).collect()
     }
 
+    /// The papers that hold a word of the subject, or the whole of a rewrite.
+    pub fn named_papers(&self, keywords: &Keywords) -> HashSet<usize> {
+        let mut papers = HashSet::default();
+        for text in self.words().iter().chain(&self.rewrites) {
+            papers.extend(keywords.papers_with_all(&terms::stems(text)));
+        }
+        papers
+    }
+
     /// One unit vector from the embeddings of [`Query::texts`].
     pub fn meaning(&self, embeddings: &[Vec<f32>]) -> Vec<f32> {
         let mut meaning = embeddings[0].clone();
@@ -50,17 +61,13 @@ impl Query {
 /// Drops the framing of "A survey of X" or "X: a systematic review", which would find reviews of anything.
 /// The same words stay where they are the subject, as in "galaxy surveys".
 fn subject_of(topic: &str) -> String {
-    static FRAMING: LazyLock<Regex> = LazyLock::new(|| {
-        let qualifier = "an?|the|and|systematic|structured|literature|scoping|narrative|comprehensive|critical|brief|updated|recent";
-        let genre = "state.of.the.art(?: report)?|review|survey|meta.analysis|overview|taxonomy";
-        Regex::new(&format!(r"(?i)^(?:(?:(?:{qualifier})\s+)*(?:{genre})\s*)+(?:(?:of|on|in|for)\s+|$)"))
-            .expect("the pattern is valid")
-    });
-    static BREAK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[:?]\s|\s[-‐–—]\s").expect("the pattern is valid"));
-    let clauses: Vec<_> = BREAK
-        .split(topic)
-        .map(|clause| FRAMING.replace(clause.trim(), ""))
-        .filter(|clause| !clause.is_empty())
-        .collect();
+    let framing = pattern!(
+        r"(?xi) ^ (?:
+            (?: (?:an?|the|and|systematic|structured|literature|scoping|narrative|comprehensive|critical|brief|updated|recent) \s+ )*
+            (?: state.of.the.art(?:\sreport)? | review | survey | meta.analysis | overview | taxonomy ) \s*
+          )+ (?: (?:of|on|in|for)\s+ | $ )"
+    );
+    let clauses = pattern!(r"[:?]\s|\s[-‐–—]\s").split(topic).map(|clause| framing.replace(clause.trim(), ""));
+    let clauses: Vec<_> = clauses.filter(|clause| !clause.is_empty()).collect();
     if clauses.is_empty() { topic.to_owned() } else { clauses.join(": ") }
 }

@@ -13,6 +13,12 @@ const STOP_WORDS: &str = "a about above after again against all also among an an
     until up upon us very via vs was we were what when where whether which while who whom why will with within without \
     would yet you your";
 
+/// The words of any abstract, which name no subject.
+const FILLER: &str = "aim aims approach approaches background based case compared conclusion conclusions demonstrate different \
+    et al existing findings first found high however important including introduce large many method methods mean new novel number \
+    objective one paper present presented presents propose proposed provide purpose recent respectively result results several show \
+    shown shows significant significantly state art studies study three two use used using various well work years";
+
 /// Lower case without accents.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
@@ -34,6 +40,12 @@ pub fn words(text: &str) -> impl Iterator<Item = &str> {
 pub fn is_stop_word(word: &str) -> bool {
     static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
     SET.contains(word)
+}
+
+/// Whether a folded word could be part of a theme's name or of a search.
+pub fn names_a_subject(word: &str) -> bool {
+    static SET: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split_whitespace().collect());
+    word.len() > 1 && word.contains(char::is_alphabetic) && !is_stop_word(word) && !SET.contains(word)
 }
 
 /// The stem of a folded word. British spellings share theirs with the American.

@@ -3,7 +3,7 @@
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::{Ending, Reply, Request, Usage};
+use super::{Ending, Reply, Request, Usage, schema};
 
 pub fn post(client: &Client, base: &str, key: Option<&str>) -> RequestBuilder {
     let post = client.post(format!("{base}/v1/messages")).header("anthropic-version", "2023-06-01");
@@ -17,7 +17,7 @@ pub fn body(model: &str, max_tokens: u32, request: &Request) -> Value {
         "max_tokens": max_tokens,
         "system": request.system,
         "messages": request.messages,
-        "output_config": {"format": {"type": "json_schema", "schema": request.schema}},
+        "output_config": {"format": {"type": "json_schema", "schema": schema::portable(request.schema, &["maxItems"])}},
     })
 }
 

@@ -122,6 +122,11 @@ impl Models {
         };
         let response = post.send().await.map_err(|error| {
             let connected = !error.is_connect();
+            if connected && error.is_timeout() {
+                // Another try would take as long, and be paid for as well.
+                let error = NoAnswer(format!("the model at {server} took longer than research.model.timeout_s"));
+                return Failure { error: error.into(), retry_in: None, maybe_billed: true };
+            }
             lost(error.without_url().into(), connected)
         })?;
         let (status, wait) = (response.status(), http::wait_before_retry(Some(&response), attempt));

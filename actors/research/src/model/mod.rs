@@ -53,7 +53,7 @@ struct Request<'a> {
     name: &'a str,
     system: String,
     messages: Vec<Message>,
-    schema: Value,
+    schema: &'a Value,
 }
 
 struct Reply {
@@ -115,7 +115,7 @@ impl Run {
                 question.instructions
             ),
             messages: vec![asked.clone()],
-            schema: schema::portable(&schema),
+            schema: &schema,
         };
         let mut repairs_left = self.services.settings.model.repairs;
         loop {

@@ -3,7 +3,7 @@
 use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 
-use super::{Ending, Reply, Request, Usage};
+use super::{Ending, Reply, Request, Usage, schema};
 
 pub fn post(client: &Client, base: &str, key: Option<&str>) -> RequestBuilder {
     let post = client.post(format!("{base}/v1/chat/completions"));
@@ -14,11 +14,13 @@ pub fn post(client: &Client, base: &str, key: Option<&str>) -> RequestBuilder {
 }
 
 pub fn body(model: &str, max_tokens: u32, request: &Request) -> Value {
+    // `maxItems` stays in: a grammar made from it stops a weak model from adding to a list for ever.
+    let schema = schema::portable(request.schema, &[]);
     json!({
         "model": model,
         "max_tokens": max_tokens,
         "messages": request.conversation(),
-        "response_format": {"type": "json_schema", "json_schema": {"name": request.name, "schema": request.schema}},
+        "response_format": {"type": "json_schema", "json_schema": {"name": request.name, "schema": schema}},
     })
 }
 

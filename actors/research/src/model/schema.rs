@@ -11,9 +11,9 @@ use serde_json::{Deserializer, Value, json};
 /// Each opening brace costs a parse, so a reply made of braces must not be tried at all of them.
 const MAX_CANDIDATES: usize = 64;
 
-/// Keywords that Anthropic refuses. [`extract`] checks the bounds instead.
-const UNPORTABLE: [&str; 9] =
-    ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "maxItems", "format", "default"];
+/// Keywords that some service refuses. [`extract`] checks the bounds instead.
+const UNPORTABLE: [&str; 8] =
+    ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "format", "default"];
 
 pub fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().for_serialize().with(|settings| {
@@ -22,12 +22,12 @@ pub fn of<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
-/// The same schema in the subset that every service accepts.
-pub fn portable(schema: &Value) -> Value {
+/// The same schema in the subset that a service accepts.
+pub fn portable(schema: &Value, also_refused: &[&str]) -> Value {
     let mut schema = Schema::try_from(schema.clone()).expect("it was made from a schema");
     let mut simplify = RecursiveTransform(|schema: &mut Schema| {
         let Some(keywords) = schema.as_object_mut() else { return };
-        keywords.retain(|keyword, _| !UNPORTABLE.contains(&keyword.as_str()));
+        keywords.retain(|keyword, _| !UNPORTABLE.iter().chain(also_refused).any(|refused| refused == keyword));
         if let Some(choices) = keywords.remove("oneOf") {
             keywords.insert("anyOf".into(), choices);
         }

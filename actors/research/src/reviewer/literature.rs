@@ -107,6 +107,7 @@ fn weigh_coverage(concerns: &mut Concerns, found: &Found) {
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Doubts {
     /// The numbers of the statements that their quotations do not support.
+    #[schemars(length(max = 16))]
     unsupported: Vec<usize>,
 }
 

@@ -1,18 +1,13 @@
 //! Checks in code that what a survey cites was retrieved, and that what it quotes was written.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::{Basis, Citation, Claim, Survey};
 use crate::{
-    librarian::{Found, Hit, Paper, terms},
+    librarian::{Found, Hit, Paper},
+    reviewer::Sources,
     text,
 };
-
-/// A word or two stands in almost any paper, and is evidence of nothing.
-const MIN_QUOTED_WORDS: usize = 4;
 
 /// A survey beside what the Librarian really retrieved.
 #[derive(Serialize, Deserialize)]
@@ -27,20 +22,19 @@ impl Retrieved<'_> {
     /// What is wrong with a claim. Nothing that it invented is repeated, since faults are printed in the report.
     pub fn fault(&self, claim: &Claim) -> Option<String> {
         if claim.basis == Basis::Model {
-            let too_short = |citation: &Citation| citation.quote.split_whitespace().count() < MIN_QUOTED_WORDS;
-            let is_title =
-                |citation: &Citation| self.paper(&citation.paper_id).is_some_and(|paper| paper.title == citation.quote);
             if claim.statement.is_empty() || claim.citations.is_empty() {
                 return Some("cites no paper".into());
-            } else if self.names_another_source(&claim.statement) {
+            } else if self.names_another_source(&claim.statement, &claim.citations) {
                 return Some("names a source that was not retrieved".into());
-            } else if claim.citations.iter().any(|citation| too_short(citation) && !is_title(citation)) {
-                return Some(format!("quotes fewer than {MIN_QUOTED_WORDS} words"));
             }
         }
         claim.citations.iter().find_map(|citation| {
-            let retracted = self.paper(&citation.paper_id).filter(|paper| paper.retracted);
-            self.misquotation(citation).or(retracted.map(|paper| format!("rests on the retracted paper {}", paper.id)))
+            let paper = self.paper(&citation.paper_id);
+            let as_evidence = Sources { papers: paper.map_or(&[], std::slice::from_ref), citations: &[] };
+            let too_short = claim.basis == Basis::Model && as_evidence.fault(citation).is_some();
+            (self.misquotation(citation)).or(too_short.then(|| "quotes too few words to be evidence".into())).or(paper
+                .filter(|paper| paper.retracted)
+                .map(|paper| format!("rests on the retracted paper {}", paper.id)))
         })
     }
 
@@ -51,27 +45,18 @@ impl Retrieved<'_> {
             .then(|| format!("quotes words that are not in {}", paper.id))
     }
 
-    /// Whether prose holds a link, a DOI or an author and year that belong to no retrieved paper.
-    pub fn names_another_source(&self, prose: &str) -> bool {
-        static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?<doi>10\.\d{4,9}/[^\s]*[^\s.,;)\]])|https?://|www\.|arXiv:\s?\d|(?<author>\p{Lu}[\p{L}'-]+)(?: et al\b| \((?:19|20)\d\d\)|, (?:19|20)\d\d[;)])")
-                .expect("the pattern is valid")
-        });
-        let wrote_one = |name: &str| {
-            self.0
-                .iter()
-                .flat_map(|hit| &hit.paper.authors)
-                .any(|author| terms::surname(author) == terms::surname(name))
-        };
-        SOURCE.captures_iter(prose).any(|source| {
-            let known_doi = source.name("doi").is_some_and(|doi| self.paper(doi.as_str()).is_some());
-            !known_doi && !source.name("author").is_some_and(|name| wrote_one(name.as_str()))
-        })
+    /// Whether prose links, names or quotes a source other than those that it cites.
+    pub fn names_another_source(&self, prose: &str, citations: &[Citation]) -> bool {
+        let papers: Vec<Paper> =
+            citations.iter().filter_map(|citation| self.paper(&citation.paper_id)).cloned().collect();
+        let sources = Sources { papers: &papers, citations };
+        let true_ones = citations.iter().filter(|citation| sources.fault(citation).is_none());
+        let marks: String = true_ones.map(|citation| format!(" [@{}]", citation.paper_id)).collect();
+        !sources.invented_sources(&format!("{prose}{marks}")).is_empty()
     }
 
     fn paper(&self, id: &str) -> Option<&Paper> {
-        let mut papers = self.0.iter().map(|hit| &hit.paper);
-        papers.clone().find(|paper| paper.id == id).or_else(|| papers.find(|paper| paper.answers_to(id)))
+        self.0.iter().map(|hit| &hit.paper).find(|paper| paper.id == id)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::{
     librarian::{Paper, query::Query, rank::keywords::Keywords, terms},
-    text,
+    prose, text,
 };
 
 const MAX_CHARS: usize = 400;
@@ -27,7 +27,8 @@ pub fn best_line(paper: &Paper, query: &Query, keywords: &Keywords) -> String {
                 0.0
             }
     };
-    let scored = sentences(&paper.r#abstract)
+    let scored = prose::sentences(&paper.r#abstract)
+        .map(str::trim)
         .filter(|sentence| sentence.len() >= MIN_CHARS)
         .map(|sentence| (worth(sentence), sentence));
     let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, sentence)| sentence);
@@ -38,12 +39,4 @@ pub fn best_line(paper: &Paper, query: &Query, keywords: &Keywords) -> String {
         .filter(|_| clipped.len() < line.len())
         .map_or(clipped, |(whole_words, _)| whole_words)
         .to_owned()
-}
-
-/// A sentence ends at a stop that a space and a capital follow.
-fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    let ends = text.match_indices(['.', '?', '!']).map(|(at, _)| at + 1);
-    let ends =
-        ends.filter(|&end| text[end..].strip_prefix(' ').is_some_and(|next| next.starts_with(char::is_uppercase)));
-    ends.chain([text.len()]).scan(0, |start, end| Some(text[std::mem::replace(start, end)..end].trim()))
 }

@@ -7,6 +7,7 @@ mod evidence;
 mod export;
 mod observations;
 mod options;
+mod phrases;
 mod report;
 mod survey;
 mod synthesis;

@@ -45,15 +45,12 @@ fn strongest(claims: impl Iterator<Item = (usize, Claim)>) -> Vec<Claim> {
 
 fn words_that_never_meet(survey: &Survey, set: &Set, query: &Query) -> Vec<Claim> {
     let words: Vec<String> = query.words().into_iter().take(MAX_WORDS).collect();
-    let papers_with = |word: &String| {
-        let stem = terms::stem(word);
-        (0..survey.papers.len()).filter(|&paper| set.keywords.holds(paper, &stem)).collect::<Vec<usize>>()
-    };
+    let papers_with = |word: &String| set.keywords.papers_with_all(&[terms::stem(word)]).collect::<Vec<usize>>();
     let holders: Vec<Vec<usize>> = words.iter().map(papers_with).collect();
     strongest(pairs(words.len()).filter_map(|(a, b)| {
         let (first, second) = (&holders[a], &holders[b]);
         // By chance alone at least two papers would hold both.
-        let surprising = first.len() * second.len() >= 2 * survey.papers.len();
+        let surprising = first.len() * second.len() >= 2 * survey.papers.len().max(1);
         let statement = format!(
             "{} of the listed papers mention \"{}\" and {} mention \"{}\", but no title or abstract has both.",
             first.len(),
@@ -139,7 +136,7 @@ pub fn positioning(survey: &Survey, set: &Set, hits: &[Hit], query: &Query) -> C
         sentences.push(format!(
             "Of the {total} listed papers, {complete} hold every word of the topic in their title or abstract."
         ));
-        let absent = words.iter().filter(|word| !(0..total).any(|paper| set.keywords.holds(paper, &terms::stem(word))));
+        let absent = words.iter().filter(|word| set.keywords.papers_with_all(&[terms::stem(word)]).next().is_none());
         let absent: Vec<String> = absent.map(|word| format!("\"{word}\"")).collect();
         if !absent.is_empty() {
             sentences.push(format!("None mentions {}.", absent.join(" or ")));

@@ -14,7 +14,7 @@ use crate::{
 
 const PAPERS_SHOWN: usize = 24;
 const ABSTRACT_CHARS: usize = 900;
-const MAX_CLAIMS: usize = 6;
+const MAX_ITEMS: usize = 8;
 const MAX_STATEMENT_CHARS: usize = 800;
 const MAX_NAME_CHARS: usize = 60;
 
@@ -27,19 +27,23 @@ const INSTRUCTIONS: &str = "You write the conclusions of a literature review, fr
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Conclusions {
+    #[schemars(length(max = MAX_ITEMS))]
     theme_names: Vec<String>,
+    #[schemars(length(max = MAX_ITEMS))]
     knowledge_gaps: Vec<Statement>,
+    #[schemars(length(max = MAX_ITEMS))]
     positioning: Vec<Statement>,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Statement {
     statement: String,
+    #[schemars(length(max = MAX_ITEMS))]
     citations: Vec<Citation>,
 }
 
 fn claims(statements: &[Statement]) -> impl Iterator<Item = Claim> {
-    statements.iter().take(MAX_CLAIMS).map(|Statement { statement, citations }| Claim {
+    statements.iter().map(|Statement { statement, citations }| Claim {
         statement: text::one_line(text::clip(statement, MAX_STATEMENT_CHARS)),
         citations: citations.clone(),
         basis: Basis::Model,
@@ -73,7 +77,7 @@ pub async fn write(run: &Run, survey: &mut Survey, retrieved: &Retrieved<'_>) ->
     if conclusions.theme_names.len() == survey.themes.len() {
         for (own, name) in survey.themes.iter_mut().zip(&conclusions.theme_names) {
             let name = text::one_line(text::clip(name, MAX_NAME_CHARS));
-            if !name.is_empty() && !retrieved.names_another_source(&name) {
+            if !name.is_empty() && !retrieved.names_another_source(&name, &[]) {
                 *own = name;
             }
         }

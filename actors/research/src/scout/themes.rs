@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
+use super::phrases::Phrases;
 use crate::librarian::{
     Hit, Paper,
-    phrases::Phrases,
     query::Query,
     rank::{
         keywords::{Keywords, Sparse, add_sparse, sparse_dot},

@@ -6,7 +6,9 @@ use biblatex::{Bibliography, ChunksExt};
 use super::{check_count, record::Record};
 
 pub fn records(text: &str) -> Result<Vec<Record>> {
-    let bibliography = Bibliography::parse(text).map_err(|error| {
+    // A comment ends only at a line feed, and would swallow a file that has none.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let bibliography = Bibliography::parse(&text).map_err(|error| {
         let line = 1 + text.bytes().take(error.span.start).filter(|&byte| byte == b'\n').count();
         anyhow!("{} at line {line}", error.kind)
     })?;

@@ -45,11 +45,7 @@ fn read_as(path: &Path, name: &str) -> Result<Vec<Paper>> {
 
     let records = parse(&text)?;
     let papers: Vec<Paper> = records.par_iter().filter_map(record::Record::paper).collect();
-    ensure!(
-        records.is_empty() || !papers.is_empty(),
-        "none of its {} records has a title or an abstract",
-        records.len()
-    );
+    ensure!(!papers.is_empty(), "it holds no record that has a title or an abstract");
     let mut titles = HashMap::default();
     for Paper { id, title, .. } in &papers {
         let first = *titles.entry(id).or_insert(title);

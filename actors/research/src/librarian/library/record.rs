@@ -3,6 +3,7 @@
 use crate::{
     files,
     librarian::paper::{Paper, arxiv_id_in},
+    prose::pattern,
 };
 
 const TITLE: [&str; 5] = ["title", "ti", "t1", "articletitle", "documenttitle"];
@@ -89,8 +90,9 @@ impl Record {
 
     /// A list comes as a repeated field, or in one field with `; ` between its items. Some DOIs hold a bare `;`.
     fn list(&self, names: &[&str]) -> impl Iterator<Item = &str> {
+        let between = pattern!(r";\s");
         let name = names.iter().position(|name| self.first(&[name]).is_some()).unwrap_or(0);
-        self.all(&names[name..=name]).flat_map(|value| value.split("; ")).map(str::trim)
+        self.all(&names[name..=name]).flat_map(|value| between.split(value)).map(str::trim)
     }
 }
 

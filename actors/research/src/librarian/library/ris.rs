@@ -21,10 +21,7 @@ pub fn records(text: &str) -> Result<Vec<Record>> {
             None => record.extend_last(line),
         }
     }
-    ensure!(
-        !records.is_empty() || text.trim().is_empty(),
-        "it has no line that starts with `TY  - `, so it is not RIS"
-    );
+    ensure!(!records.is_empty(), "it has no line that starts with `TY  - `, so it is not RIS");
     Ok(records)
 }
 
@@ -32,6 +29,6 @@ fn tag_and_value(line: &str) -> Option<(&str, &str)> {
     let (tag, rest) = line.split_at_checked(2)?;
     let is_tag = tag.starts_with(|letter: char| letter.is_ascii_uppercase())
         && tag.ends_with(|letter: char| letter.is_ascii_uppercase() || letter.is_ascii_digit());
-    let value = rest.strip_prefix(char::is_whitespace)?.trim_start().strip_prefix('-')?;
+    let value = rest.strip_prefix(char::is_whitespace)?.trim_start().strip_prefix(['-', '–', '—'])?;
     is_tag.then_some((tag, value))
 }

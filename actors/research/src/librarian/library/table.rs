@@ -12,9 +12,6 @@ use super::{
 const HEADER_WITHIN_ROWS: usize = 20;
 
 pub fn records(text: &str) -> Result<Vec<Record>> {
-    if text.trim().is_empty() {
-        return Ok(Vec::new());
-    }
     let (mut rows, header) = (b"|\t;,".iter().filter_map(|&delimiter| past_header(text, delimiter)))
         .max_by_key(|(_, header)| header.len())
         .context("no header row with a Title column was found")?;

@@ -88,15 +88,25 @@ impl Keywords {
         self.usage.iter().map(|usage| sparse_dot(usage, &weights)).collect()
     }
 
-    pub fn holds(&self, paper: usize, stem: &str) -> bool {
-        self.terms.get(stem).is_some_and(|term| self.usage[paper].binary_search_by_key(term, |&(term, _)| term).is_ok())
+    pub fn papers_with_all(&self, stems: &[String]) -> impl Iterator<Item = usize> + use<'_> {
+        let terms: Option<Vec<usize>> = stems.iter().map(|stem| self.terms.get(stem).copied()).collect();
+        let papers = 0..if terms.is_some() { self.usage.len() } else { 0 };
+        papers.filter(move |&paper| terms.iter().flatten().all(|&term| self.uses(paper, term)))
+    }
+
+    fn uses(&self, paper: usize, term: usize) -> bool {
+        self.usage[paper].binary_search_by_key(&term, |&(term, _)| term).is_ok()
     }
 
     /// The share of the stems that a paper holds, rare ones counting more.
     pub fn share_held(&self, paper: usize, stems: &[String]) -> f32 {
         // In a small library on one topic its words are in every paper, and must still count.
         let weight = |stem: &String| 1.0 + self.rarity(stem);
-        let held: f32 = stems.iter().filter(|stem| self.holds(paper, stem)).map(weight).sum();
+        let held: f32 = stems
+            .iter()
+            .filter(|stem| self.terms.get(*stem).is_some_and(|&term| self.uses(paper, term)))
+            .map(weight)
+            .sum();
         held / stems.iter().map(weight).sum::<f32>().max(1.0)
     }
 

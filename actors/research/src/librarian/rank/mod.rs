@@ -81,7 +81,8 @@ impl Collection {
         add(&mut text_scores, &standardised(&by_meaning), MEANING_OVER_KEYWORDS);
 
         let similarity = self.meanings.along(meaning.unwrap_or_default());
-        let matches = |paper: usize| by_keywords[paper] > 0.0 || similarity[paper] >= SAME_TOPIC;
+        let named = query.named_papers(&self.keywords);
+        let matches = |paper: usize| named.contains(&paper) || similarity[paper] >= SAME_TOPIC;
         let everyone = 0..self.papers.len();
         let mut eligible: Vec<bool> =
             everyone.clone().map(|paper| matches(paper) && !self.papers[paper].retracted).collect();

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use roxmltree::{Document, Node};
 
 use super::{
-    plain_words,
+    Index, plain_words,
     service::{Call, Service, Terms},
 };
 use crate::librarian::{Paper, paper::arxiv_id_in};
@@ -17,9 +17,9 @@ pub struct Arxiv {
     pub until_year: Option<i32>,
 }
 
-impl Arxiv {
+impl Index for Arxiv {
     /// Finds preprints that hold every one of the words.
-    pub async fn search(&mut self, words: &str) -> Vec<Paper> {
+    async fn search(&mut self, words: &str) -> Vec<Paper> {
         let words = plain_words(words);
         let until = self.until_year.map(|year| format!("submittedDate:[199101010000 TO {year}12312359]"));
         let query: Vec<String> = words.split(' ').map(|word| format!("all:{word}")).chain(until).collect();

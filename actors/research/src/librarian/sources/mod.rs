@@ -10,10 +10,15 @@ use anyhow::Result;
 use serde_json::Value;
 
 use self::{arxiv::Arxiv, openalex::OpenAlex, semantic_scholar::SemanticScholar, service::Service};
-use super::{LibrarianSettings, Searched, terms};
+use super::{LibrarianSettings, Paper, Searched, terms};
 
 /// Short enough for every service's limit on a query and on a URL, in any script.
 const MAX_QUERY_BYTES: usize = 1000;
+
+/// An index that is asked only the first queries.
+pub trait Index {
+    fn search(&mut self, words: &str) -> impl Future<Output = Vec<Paper>> + Send;
+}
 
 /// The indexes that are searched, each unless it is turned off.
 pub struct Sources {

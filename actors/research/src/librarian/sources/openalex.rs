@@ -23,7 +23,7 @@ pub static TERMS: Terms = Terms {
 };
 
 /// Both the size of a page and the most values in one filter.
-pub const PAGE: usize = 100;
+const PAGE: usize = 100;
 const SEMANTIC_PAGE: usize = 50;
 /// Keeps a filter of DOIs inside the limit on a URL's length.
 const DOIS_A_CALL: usize = 25;
@@ -36,8 +36,18 @@ pub struct OpenAlex {
     pub until_year: Option<i32>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Page {
+pub struct Page {
+    pub papers: Vec<Paper>,
+    pub next: Option<Cursor>,
+}
+
+pub struct Cursor {
+    token: String,
+    passed: usize,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Reply {
     papers: Vec<Paper>,
     count: usize,
     next_cursor: Option<String>,
@@ -53,26 +63,28 @@ pub fn is_id(id: &str) -> bool {
 }
 
 impl OpenAlex {
-    /// Finds works that hold every one of the words.
-    pub async fn search(&mut self, words: &str) -> Vec<Paper> {
+    /// A page of the works that hold every one of the words; `cursor` is the `next` of the page before.
+    pub async fn search(&mut self, words: &str, cursor: Option<Cursor>) -> Page {
         let words = plain_words(words);
-        self.service.report.queries.push(words.clone());
-        self.list(vec![("search", words)], None, 1).await
+        if cursor.is_none() {
+            self.service.report.queries.push(words.clone());
+        }
+        self.list_page(&[("search", words)], None, cursor).await
     }
 
-    pub async fn search_by_meaning(&mut self, text: &str) -> Vec<Paper> {
+    pub async fn search_by_meaning(&mut self, text: &str, reported_as: &str) -> Vec<Paper> {
         let text = plain_words(text);
-        self.service.report.queries.push(format!("{text} (by meaning)"));
+        self.service.report.queries.push(reported_as.into());
         let query = [("search.semantic", text), ("per_page", SEMANTIC_PAGE.to_string()), ("select", FIELDS.into())];
         let mut call = Call { slow: true, ..Call::get(&["works"], query) };
         call.query.extend(self.filter(None));
-        self.page(call).await.map(|page| page.papers).unwrap_or_default()
+        self.reply(call).await.papers
     }
 
     pub async fn by_ids(&mut self, ids: &[&str]) -> Vec<Paper> {
         let mut papers = Vec::new();
         for ids in ids.chunks(PAGE) {
-            papers.extend(self.list(Vec::new(), Some(format!("openalex:{}", ids.join("|"))), 1).await);
+            papers.extend(self.list(&[], &format!("openalex:{}", ids.join("|")), 1).await);
         }
         papers
     }
@@ -82,7 +94,7 @@ impl OpenAlex {
         let (alone, together): (Vec<&str>, Vec<&str>) = dois.iter().partition(|doi| doi.contains([',', '|', '+', ' ']));
         let mut papers = Vec::new();
         for dois in together.chunks(DOIS_A_CALL) {
-            papers.extend(self.list(Vec::new(), Some(format!("doi:{}", dois.join("|"))), 1).await);
+            papers.extend(self.list(&[], &format!("doi:{}", dois.join("|")), 1).await);
         }
         for doi in alone {
             let call = Call::get(&["works", &format!("doi:{doi}")], [("select", FIELDS.into())]);
@@ -94,22 +106,34 @@ impl OpenAlex {
     /// Works that cite any of these, the most cited first.
     pub async fn citing(&mut self, ids: &[&str], pages: usize) -> Vec<Paper> {
         let filter = format!("cites:{}", ids[..ids.len().min(PAGE)].join("|"));
-        self.list(vec![("sort", "cited_by_count:desc".into())], Some(filter), pages).await
+        self.list(&[("sort", "cited_by_count:desc".into())], &filter, pages).await
     }
 
-    async fn list(&mut self, query: Vec<(&'static str, String)>, filter: Option<String>, pages: usize) -> Vec<Paper> {
-        let (mut papers, mut cursor) = (Vec::new(), "*".to_owned());
-        for number in 1..=pages {
-            let mut call =
-                Call::get(&["works"], [("per_page", PAGE.to_string()), ("cursor", cursor), ("select", FIELDS.into())]);
-            call.query.extend(query.iter().cloned().chain(self.filter(filter.clone())));
-            let Some(page) = self.page(call).await else { break };
-            let more = !page.papers.is_empty() && number * PAGE < page.count;
+    async fn list(&mut self, query: &[(&'static str, String)], filter: &str, pages: usize) -> Vec<Paper> {
+        let mut page = self.list_page(query, Some(filter), None).await;
+        let mut papers = page.papers;
+        for _ in 1..pages {
+            let Some(cursor) = page.next else { break };
+            page = self.list_page(query, Some(filter), Some(cursor)).await;
             papers.extend(page.papers);
-            let Some(next) = page.next_cursor.filter(|_| more) else { break };
-            cursor = next;
         }
         papers
+    }
+
+    async fn list_page(
+        &mut self,
+        query: &[(&'static str, String)],
+        filter: Option<&str>,
+        cursor: Option<Cursor>,
+    ) -> Page {
+        let Cursor { token, passed } = cursor.unwrap_or(Cursor { token: "*".into(), passed: 0 });
+        let mut call =
+            Call::get(&["works"], [("per_page", PAGE.to_string()), ("cursor", token), ("select", FIELDS.into())]);
+        call.query.extend(query.iter().cloned().chain(self.filter(filter.map(str::to_owned))));
+        let Reply { papers, count, next_cursor } = self.reply(call).await;
+        // The last filled page may have a cursor too, which would cost a request for an empty one.
+        let next = next_cursor.map(|token| Cursor { token, passed: passed + PAGE });
+        Page { next: next.filter(|next| !papers.is_empty() && next.passed < count), papers }
     }
 
     /// The year is the one date filter that semantic search accepts too.
@@ -119,16 +143,16 @@ impl OpenAlex {
         (!filters.is_empty()).then(|| ("filter", filters.join(",")))
     }
 
-    async fn page(&mut self, call: Call) -> Option<Page> {
-        let page = self.service.call(call, page).await?;
-        self.service.report.papers += page.papers.len();
-        Some(page)
+    async fn reply(&mut self, call: Call) -> Reply {
+        let reply = self.service.call(call, reply).await.unwrap_or_default();
+        self.service.report.papers += reply.papers.len();
+        reply
     }
 }
 
-fn page(body: &[u8]) -> Result<Page> {
+fn reply(body: &[u8]) -> Result<Reply> {
     let reply: Value = serde_json::from_slice(body)?;
-    Ok(Page {
+    Ok(Reply {
         papers: reply["results"].as_array().context("it has no results")?.iter().filter_map(paper).collect(),
         count: reply["meta"]["count"].as_u64().map_or(usize::MAX, |count| count as usize),
         next_cursor: owned(&reply["meta"]["next_cursor"]),

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
-    items, owned, plain_words,
+    Index, items, owned, plain_words,
     service::{Call, KeyTerms, Service, Terms},
 };
 use crate::librarian::Paper;
@@ -42,8 +42,8 @@ pub fn id_of(paper: &Paper) -> Option<String> {
         .or(paper.arxiv_id.as_ref().map(|id| format!("ARXIV:{id}")))
 }
 
-impl SemanticScholar {
-    pub async fn search(&mut self, words: &str) -> Vec<Paper> {
+impl Index for SemanticScholar {
+    async fn search(&mut self, words: &str) -> Vec<Paper> {
         // Hyphenated terms match nothing here; plain words have none.
         let words = plain_words(words);
         self.service.report.queries.push(words.clone());
@@ -52,7 +52,9 @@ impl SemanticScholar {
         call.query.extend(self.until_year.map(|year| ("year", format!("-{year}"))));
         self.page(call, None).await.0
     }
+}
 
+impl SemanticScholar {
     pub async fn references(&mut self, id: &str) -> Vec<Paper> {
         self.linked(id, "references", "citedPaper", REFERENCE_PAGES).await
     }

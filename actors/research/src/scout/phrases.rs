@@ -1,14 +1,8 @@
-//! The phrases that set one group of papers apart. They name themes, and they make further searches.
+//! The phrases that set one group of papers apart.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::{Paper, terms};
-
-/// The words of any abstract, which name no subject.
-const FILLER: &str = "aim aims approach approaches background based case compared conclusion conclusions demonstrate different \
-    et al existing findings first found high however important including introduce large many method methods mean new novel number \
-    objective one paper present presented presents propose proposed provide purpose recent respectively result results several show \
-    shown shows significant significantly state art studies study three two use used using various well work years";
+use crate::librarian::{Paper, terms};
 
 /// Lets "real world graphs" beat "world graphs" when they mostly come together.
 const LONGER_PHRASE: f32 = 1.3;
@@ -25,10 +19,6 @@ struct Use {
 
 impl Phrases {
     pub fn new<'a>(papers: impl IntoIterator<Item = &'a Paper>) -> Self {
-        let filler: HashSet<&str> = FILLER.split_whitespace().collect();
-        let names_something = |word: &str| {
-            word.len() > 1 && word.contains(char::is_alphabetic) && !terms::is_stop_word(word) && !filler.contains(word)
-        };
         let mut stems: HashMap<String, String> = HashMap::default();
         let mut stem = |word: &str| match stems.get(word) {
             Some(stem) => stem.clone(),
@@ -39,7 +29,7 @@ impl Phrases {
             for (text, weight) in [(&paper.title, 2.0), (&paper.r#abstract, 1.0)] {
                 for clause in terms::fold(text).split(['.', ',', ':', ';', '(', ')', '?']) {
                     let words: Vec<&str> = terms::words(clause).collect();
-                    let runs = words.split(|word| !names_something(word));
+                    let runs = words.split(|word| !terms::names_a_subject(word));
                     for phrase in runs.flat_map(|run| run.windows(2).chain(run.windows(3))) {
                         let key = phrase.iter().map(|word| stem(word)).collect::<Vec<_>>().join(" ");
                         let weight = weight * if phrase.len() == 3 { LONGER_PHRASE } else { 1.0 };
