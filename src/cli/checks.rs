@@ -4,8 +4,9 @@ use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use async_nats::jetstream::context::AccountErrorKind;
+use async_nats::jetstream::context::RequestErrorKind;
 use axum::http::Uri;
+use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
@@ -75,12 +76,11 @@ pub async fn broker(settings: &Settings) -> Result<String> {
 pub async fn jetstream(settings: &Settings) -> Result<String> {
     let bus = connect(settings).await.ok().context("unknown, as the broker cannot be reached")?;
     let Some(bus) = bus else { return Ok("the daemon's own broker will have it".into()) };
-    match bus.jetstream().query_account().await {
-        Ok(account) => Ok(format!("on, with {} streams in {} MiB", account.streams, account.storage >> 20)),
-        Err(error) if error.kind() == AccountErrorKind::TimedOut => {
-            bail!("no answer; may this user publish to $JS.API?")
-        }
-        Err(_) => bail!("off, so there is no queue and no action stream; start nats-server with --jetstream"),
+    // The client's own `query_account` cannot read the answer of nats-server 2.9.
+    match bus.jetstream().request::<_, _, Value>("INFO", &()).await {
+        Ok(account) if account["error"].is_null() => Ok(format!("on, with {} streams", account["streams"])),
+        Err(error) if error.kind() == RequestErrorKind::TimedOut => bail!("no answer; may this user use $JS.API.INFO?"),
+        _ => bail!("off, so there is no queue and no action stream; start nats-server with --jetstream"),
     }
 }
 

@@ -35,8 +35,8 @@ export async function post(path, body) {
 
 const slots = new Map();
 const SHORTEST_REST_MS = 200;
-/** A slow question is repeated seldom, so that no view takes more than a twentieth of the daemon's time. */
-const REST_FACTOR = 20;
+/** A slow question is repeated seldom, so that no view takes more than a tenth of the daemon's time. */
+const REST_FACTOR = 10;
 
 /**
  * Returns the slot's last `{ data, error }`, and loads anew in the background: at once when `question` has changed,
@@ -65,7 +65,10 @@ async function fill(slot, load) {
   }
   Object.assign(slot, { isLoading: false, isResting: true });
   clearTimeout(slot.rest);
-  const rest = Math.max(SHORTEST_REST_MS, REST_FACTOR * (performance.now() - began));
+  // One slow answer may be a hiccup, so it takes two in a row.
+  const took = performance.now() - began;
+  const rest = Math.max(SHORTEST_REST_MS, REST_FACTOR * Math.min(took, slot.took ?? 0));
+  slot.took = took;
   slot.rest = setTimeout(() => wake(slot), rest);
   redraw();
 }

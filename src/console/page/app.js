@@ -18,7 +18,7 @@ function page() {
   if (!access.token) return gate();
   const status = ask("status", "/api/status", {}, live.ticks);
   record(status.data);
-  if (!here.view) arrive(status.data);
+  if (!here.view) arrive();
   const isBeast = here.view === "beast" && here.name;
   const [side, main] =
     here.view === "research"
@@ -35,10 +35,12 @@ function page() {
 }
 
 /** A newcomer lands on a pet to train. */
-function arrive(status) {
+function arrive() {
   const genome = ask("first genome", "/api/genome", {}, live.isConnected).data;
-  if (!status || !genome) return;
-  location.replace(link(isPet(genome) && status.beasts === 0 ? { view: "beast", name: "rex" } : { view: "beasts" }));
+  const first = ask("first beast", "/api/beasts", { limit: 1 }, live.isConnected).data;
+  if (!genome || !first) return;
+  const pet = { view: "beast", name: first.beasts[0]?.beast ?? "rex" };
+  location.replace(link(isPet(genome) && first.total <= 1 ? pet : { view: "beasts" }));
 }
 
 function header(here, status) {
@@ -111,7 +113,9 @@ function takeToken() {
   history.replaceState(null, "", "/");
 }
 
-addEventListener("hashchange", () => {
+addEventListener("hashchange", ({ oldURL, newURL }) => {
+  // A dialog leaves the page under it where it was.
+  if (oldURL.split("&why=")[0] !== newURL.split("&why=")[0]) scrollTo(0, 0);
   takeToken();
   notice.text = "";
   refresh();

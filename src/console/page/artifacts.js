@@ -6,8 +6,8 @@ import { card, empty, loaded } from "./parts.js";
 import { attempt, go, place } from "./state.js";
 
 const IMAGE_TYPES = { png: "image/png", jpg: "image/jpeg", jpeg: "image/jpeg", svg: "image/svg+xml" };
-/** The last stage's report comes first. */
-const REPORTS = ["paper.md", "experiment.md", "hypotheses.md", "report.md"];
+/** In the order of the stages. The last that a session has is shown. */
+const REPORTS = ["report.md", "hypotheses.md", "experiment.md", "paper.md"];
 const MOST_PLOTS = 12;
 
 const imageType = (path) => IMAGE_TYPES[path.split(".").at(-1).toLowerCase()];
@@ -20,26 +20,15 @@ const useFile = (session, path, load) =>
 
 export function artifacts(session) {
   const { artifacts, summary } = session;
-  const pages = [
-    ...new Set([
-      ...REPORTS.filter((name) => artifacts.includes(name)),
-      ...artifacts.filter((path) => path.endsWith(".md")),
-    ]),
-  ];
+  const rank = (path) => REPORTS.indexOf(path);
+  const pages = artifacts.filter((path) => path.endsWith(".md")).sort((a, b) => rank(b) - rank(a));
   const chosen = pages.find((path) => path === place().page) ?? pages[0];
   const page =
     chosen && useFile(session, chosen, async () => (await request(address(session, "pages", chosen))).json());
   const embedded = new Set();
-  const report = page
-    ? loaded(page, (tree) =>
-        h(
-          "article.report",
-          tree.map((node) => element(node, { session, from: chosen, embedded })),
-        ),
-      )
-    : summary
-      ? h("p.log", summary)
-      : empty("It appears when the job ends.");
+  const draw = (node) => element(node, { session, from: chosen, embedded });
+  const inShort = summary ? h("p.log", summary) : empty("There is none yet.");
+  const report = page ? loaded(page, (tree) => h("article.report", tree.map(draw))) : inShort;
   const plots = page?.isLoading && !page.data ? [] : artifacts.filter((path) => imageType(path) && !embedded.has(path));
   const choice = h(
     "select",
@@ -75,7 +64,7 @@ function element(node, context) {
       "thead",
       h(
         "tr",
-        children.map((cell) => ({ ...cell, tag: "th" })),
+        children.map((cell) => h("th", cell.children)),
       ),
     );
   if (node.tag === "table")

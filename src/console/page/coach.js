@@ -2,6 +2,7 @@
 
 import { ask } from "./api.js";
 import { h } from "./dom.js";
+import { live } from "./live.js";
 import { action, nodePath, stimulus } from "./parts.js";
 import { attempt, link } from "./state.js";
 import { send } from "./stimuli.js";
@@ -37,14 +38,22 @@ export function coach(subject) {
   );
 }
 
-function nextStep({ name, beast }, isDone) {
-  const [frame, who] = [beast?.open_frame, h("bdi", name)];
+/** A call that has gone unanswered often is settled and opens no frame, but a scolding still surprises. */
+function habit({ beast, genome }) {
+  const last = live.activity.find(({ event }) => event === "stored");
+  const isFresh = last?.role === "settled" && beast?.pulse - last.pulse < genome.response_waiting_period;
+  return isFresh && last.action !== GOAL ? last : null;
+}
+
+function nextStep(subject, isDone) {
+  const { name, beast } = subject;
+  const [frame, who] = [beast?.open_frame ?? habit(subject), h("bdi", name)];
   if (frame?.stimulus.join() === CUE) {
     if (!frame.action) return [[who, " is paying attention, and will act in a moment."], "Wait…"];
     if (frame.action === GOAL) return [[who, " does ", action(GOAL), ". That’s it!"], "Praise", "praise"];
     return [[who, " does ", action(frame.action), ". That is not what you want."], "Scold", "scold"];
   }
-  if (frame && !isDone) {
+  if (beast?.open_frame && !isDone) {
     return [[who, " is attending to ", stimulus(frame.stimulus), ", so a call now counts as the reply."], "Call", CUE];
   }
   if (isDone) {

@@ -1,12 +1,18 @@
 // Describes elements, and brings the page into line with a description. Text is only ever set as text.
 
+/** A class of its own, so that no JSON from outside can pass for one. */
+class Description {
+  constructor(tag, props, children) {
+    Object.assign(this, { tag, props, children });
+  }
+}
+
 /** `h("button.primary", { onclick }, "Send")`. The attributes may be left out, and so may a child that is not wanted. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
-  const hasProps = rest[0]?.constructor === Object && !("tag" in rest[0]);
-  const props = hasProps ? { ...rest.shift() } : {};
+  const props = rest[0]?.constructor === Object ? { ...rest.shift() } : {};
   props.class = [...classes, props.class].filter(Boolean).join(" ") || null;
-  return { tag: tag || "div", props, children: rest };
+  return new Description(tag || "div", props, rest);
 }
 
 const drawn = new WeakMap();
@@ -14,7 +20,7 @@ const drawn = new WeakMap();
 /** Elements that stay are kept, so focus, typing and scrolling survive. A changed `key` makes a new element. */
 export function patch(parent, children) {
   // A child that is not wanted keeps its place, so that its siblings keep theirs.
-  const wanted = children.flat(Infinity).map((child) => (child?.tag ? child : textOf(child)));
+  const wanted = children.flat(Infinity).map((child) => (child instanceof Description ? child : textOf(child)));
   wanted.forEach((child, index) => {
     const old = parent.childNodes[index];
     const node = old && fits(old, child) ? old : create(child);

@@ -1,7 +1,7 @@
 // The event stream. Views repeat their questions when one of its counts changes, and never poll.
 
 import { hurry, request } from "./api.js";
-import { redraw } from "./state.js";
+import { place, redraw } from "./state.js";
 
 const EVENTS_KEPT = 60;
 const RETRY_MS = 1500;
@@ -30,12 +30,14 @@ export function watch(isWanted, beast) {
   watched.stop?.abort();
   if (key && key !== watched.beast) live.activity = [];
   watched = { key, beast: key || watched.beast, stop: new AbortController() };
-  if (key !== null) listen(key ? `/events?${new URLSearchParams({ beast })}` : "/events", watched.stop.signal);
+  if (key === null) live.isConnected = false;
+  else listen(key ? `/events?${new URLSearchParams({ beast })}` : "/events", watched.stop.signal);
 }
 
-/** Has every view ask again. */
+/** Has the view ask again. */
 export function refresh() {
-  for (const count of ["ticks", "frames", "research"]) live[count]++;
+  live.ticks++;
+  live[place().view === "research" ? "research" : "frames"]++;
   hurry();
 }
 
@@ -69,6 +71,7 @@ async function read(path, signal) {
 function take(event) {
   live.ticks++;
   if (event.event === "watching") {
+    if (!live.isConnected) live.research++;
     Object.assign(live, { isConnected: true, hasFailed: false });
     refresh();
   } else if (event.event === "progress") {

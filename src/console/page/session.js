@@ -113,7 +113,8 @@ function steps({ session_id, steps, status, created_at }) {
       h("small.faint", `${number((new Date(timestamp) - new Date(created_at)) / 1000)} s`),
     );
   const working =
-    status === "in_progress" && h("li.working", { role: "status" }, live.progress.get(session_id) ?? "Working…");
+    status === "in_progress" &&
+    h("li.working", h("span", { role: "status" }, live.progress.get(session_id) ?? "Working…"));
   const list =
     steps.length > 0 || working ? h("ol.steps", steps.slice(-STEPS_SHOWN).map(step), working) : empty("None yet.");
   return card("Steps", h("span.faint", count(steps.length, "step")), list);
