@@ -1,4 +1,4 @@
-.PHONY: run build test bench
+.PHONY: run build test bench deb
 
 run: build
 	target/release/neuler serve
@@ -14,3 +14,6 @@ test:
 
 bench: build
 	bench/run.sh
+
+deb: build
+	deploy/debian/build.sh

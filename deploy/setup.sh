@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs what is missing to build and run Neuler and, with --tests, to test it.
+# With --browser, it adds what the tests of the console and of deploy/ need.
 set -eu
 PATH="$PATH:/usr/sbin:/usr/local/sbin:$HOME/.local/bin"
 
@@ -16,6 +17,11 @@ if [ "${1:-}" = --tests ]; then
     need bubblewrap command -v bwrap
     need openssl command -v openssl
     need python3-venv python3 -c 'import ensurepip, venv'
+fi
+if [ "${1:-}" = --browser ]; then
+    need chromium command -v chromium
+    need npm command -v npm
+    need systemd command -v systemd-analyze
 fi
 [ -n "$missing" ] || exit 0
 
