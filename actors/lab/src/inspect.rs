@@ -1,6 +1,6 @@
 //! Reads a script for flaws, with Python's own parser.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::sandbox::{Sandbox, Script};
 use crate::{Interpreter, Settings};
@@ -13,6 +13,9 @@ pub async fn inspect(settings: &Settings, code: &str) -> Result<Vec<String>> {
     let env = vec![("PYTHONWARNINGS", "ignore".into())];
     let inspector =
         Script { code: include_str!("../python/inspect_code.py").into(), env, input: code.into(), ..Script::default() };
-    let run = sandbox.run_own(inspector).await.context("cannot inspect the script")?;
-    Ok(serde_json::from_str(&run.output)?)
+    let run = sandbox.run(inspector).await?;
+    match run.failure() {
+        Some(_) => Ok(vec!["the script is too tangled to be inspected".into()]),
+        None => Ok(serde_json::from_str(&run.output)?),
+    }
 }

@@ -35,7 +35,7 @@ impl Default for Settings {
             readable: Vec::new(),
             parallel: 2,
             limits: Limits::default(),
-            max_dataset: ByteSize::gib(2),
+            max_dataset: ByteSize::gib(1),
             mnist_url: "https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz".into(),
             mnist_sha256: "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1".into(),
         }

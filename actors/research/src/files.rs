@@ -10,13 +10,16 @@ use anyhow::{Context, Result, ensure};
 pub use neuler_lab::write_atomically;
 use sha2::{Digest, Sha256};
 
-/// Copies a folder's plain files and folders. Links are left behind, since they could lead anywhere.
+/// Copies a folder's plain files and folders. Links, which could lead anywhere, and hidden files, which could hold
+/// secrets, are left behind.
 pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
         let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
-        if kind.is_dir() {
+        if entry.file_name().to_string_lossy().starts_with('.') {
+            continue;
+        } else if kind.is_dir() {
             copy_folder(&entry.path(), &target)?;
         } else if kind.is_file() {
             fs::copy(entry.path(), target)?;

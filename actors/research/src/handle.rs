@@ -48,7 +48,7 @@ impl Research {
     }
 
     async fn spawn(settings: Settings, data: &Path, supervisor: Option<ActorCell>, daemon: bool) -> Result<Self> {
-        let store = Store::new(data)?;
+        let store = Store::new(data, settings.lab.max_dataset.0)?;
         let services = Arc::new(Services {
             models: Models::new(&settings.model)?,
             compute: Compute::new(daemon),

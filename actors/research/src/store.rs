@@ -17,11 +17,13 @@ use crate::{
 
 const SESSION_FILE: &str = "session.json";
 const INPUTS: &str = "inputs";
+/// Unless the settings allow a larger data set.
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 
 #[derive(Clone)]
 pub struct Store {
     root: PathBuf,
+    max_input_bytes: u64,
 }
 
 /// A session that only its holder may change. The lock ends with the process, so a kill leaves none behind.
@@ -42,8 +44,11 @@ impl OpenSession {
 }
 
 impl Store {
-    pub fn new(data: &Path) -> Result<Self> {
-        Ok(Self { root: std::path::absolute(data)?.join("research") })
+    pub fn new(data: &Path, max_dataset_bytes: u64) -> Result<Self> {
+        Ok(Self {
+            root: std::path::absolute(data)?.join("research"),
+            max_input_bytes: max_dataset_bytes.max(MAX_INPUT_BYTES),
+        })
     }
 
     pub fn root(&self) -> &Path {
@@ -62,7 +67,7 @@ impl Store {
         let session = Session::new(job);
         let folder = self.folder(session.session_id);
         for (name, file) in &session.job.attachments {
-            copy_input(file, &folder.join(INPUTS).join(name))?;
+            copy_input(file, &folder.join(INPUTS).join(name), self.max_input_bytes)?;
         }
         self.save_new(session)
     }
@@ -122,7 +127,7 @@ impl Store {
         files::check_relative(name)?;
         let own = self.folder(id).join(INPUTS).join(name);
         if !own.exists() {
-            copy_input(&self.root.join(INPUTS).join(name), &own)?;
+            copy_input(&self.root.join(INPUTS).join(name), &own, self.max_input_bytes)?;
         }
         Ok(own)
     }
@@ -150,10 +155,10 @@ impl Store {
     }
 }
 
-fn copy_input(from: &Path, to: &Path) -> Result<()> {
+fn copy_input(from: &Path, to: &Path, max_bytes: u64) -> Result<()> {
     let copy = || -> Result<()> {
         let found = fs::metadata(from)?;
-        ensure!(found.len() <= MAX_INPUT_BYTES, "it is larger than {} MiB", MAX_INPUT_BYTES >> 20);
+        ensure!(found.len() <= max_bytes, "it is larger than {} MiB", max_bytes >> 20);
         let folder = to.parent().context("it has no folder")?;
         fs::create_dir_all(folder)?;
         let scratch = tempfile::tempdir_in(folder)?;

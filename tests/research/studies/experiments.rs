@@ -3,6 +3,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use neuler_research::{EventKind, Research};
 use serde_json::{Value, json};
 
 use super::{RIDGE, artifact, assert_says, draft, researcher, reversed};
@@ -171,7 +172,7 @@ fn without_a_sandbox_nothing_is_run_or_paid_for() {
 #[tokio::test]
 async fn a_job_from_json_cannot_name_a_path_on_the_host() {
     let user = researcher();
-    let research = neuler_research::Research::start(Default::default(), &user.path("data"), None).await.unwrap();
+    let research = Research::start(Default::default(), &user.path("data"), None).await.unwrap();
     for dataset in [user.path("library.jsonl").to_str().unwrap(), "../../library.jsonl", "./../library.jsonl"] {
         let job = json!({"hypothesis": "it helps", "solution_type": "C", "dataset": dataset, "code": "pass"});
         let refusal = research.submit(serde_json::from_value(job).unwrap()).await.unwrap_err();
@@ -204,4 +205,22 @@ fn a_doubtful_result_waits_and_the_list_shows_how_often_the_threshold_was_right(
         list,
         "0 waiting for review. The 0.7 threshold was right in 2 of 3 reviewed sessions (1 escalated but accepted, 0",
     );
+}
+
+#[tokio::test]
+async fn a_doubtful_result_is_announced_as_an_escalation() {
+    let user = researcher();
+    let research = Research::start(Default::default(), &user.path("data"), None).await.unwrap();
+    let mut events = research.subscribe();
+    let content = json!({"hypothesis": "it helps", "code": "x = (", "dataset": "synthetic"});
+    let job =
+        json!({"task": "check", "solution_type": "R", "no_llm": true, "artifact_type": "code", "content": content});
+    research.submit(serde_json::from_value(job).unwrap()).await.unwrap();
+    loop {
+        match tokio::time::timeout(Duration::from_secs(60), events.recv()).await.unwrap().unwrap().kind {
+            EventKind::Escalation { concerns, .. } => return assert_says(concerns.join("\n"), "not valid Python"),
+            EventKind::Failure { error, .. } => panic!("{error}"),
+            _ => {}
+        }
+    }
 }

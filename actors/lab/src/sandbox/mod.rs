@@ -20,7 +20,7 @@ use crate::{Interpreter, Limits, Settings};
 
 pub use command::gpu_devices;
 
-const HOW_TO_GET_ONE: &str = "experiments need a sandbox, and none can be made here. Install bubblewrap 0.7 or later \
+const HOW_TO_GET_ONE: &str = "experiments need a sandbox, and none can be made here. Install bubblewrap 0.8 or later \
     (`apt install bubblewrap`, `dnf install bubblewrap`) on Linux 5.14 or later, and allow it user namespaces; \
     docs/experiments.md has the steps for Ubuntu, containers and systemd";
 

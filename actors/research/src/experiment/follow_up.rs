@@ -11,6 +11,7 @@ use crate::{
     agent::Agent,
     model::{Question, Tier},
     prose::figure,
+    reviewer::Sources,
     run::Run,
 };
 
@@ -39,12 +40,13 @@ pub async fn next_experiments(run: &Run, Done { code, results, plan, .. }: &Done
             instructions: INSTRUCTIONS,
             prompt,
         };
-        next.extend(
-            run.ask_or_explain(question, |_: &Ideas| Ok(()))
-                .await?
-                .into_iter()
-                .flat_map(|ideas| ideas.next_experiments),
-        );
+        let cites_nothing = |ideas: &Ideas| {
+            let no_sources = Sources { papers: &[], citations: &[] };
+            ideas.next_experiments.iter().flat_map(|idea| no_sources.invented_sources(idea)).next().map_or(Ok(()), Err)
+        };
+        if let Ok(ideas) = run.ask_or_explain(question, cites_nothing).await? {
+            next.extend(ideas.next_experiments);
+        }
     }
     Ok(next)
 }

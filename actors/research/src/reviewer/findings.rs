@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Review;
-use crate::contracts::ESCALATION_THRESHOLD;
+use crate::{contracts::ESCALATION_THRESHOLD, text};
 
 /// Finding no fault is not the same as there being none.
 const FAULTLESS: f64 = 0.95;
@@ -33,7 +33,8 @@ pub struct Findings(Vec<(Weight, String)>);
 
 impl Findings {
     pub fn add(&mut self, weight: Weight, issue: impl Into<String>) {
-        let finding = (weight, issue.into());
+        // Issues repeat a model's words, and are shown in terminals.
+        let finding = (weight, text::one_line(&issue.into()));
         if !self.0.contains(&finding) {
             self.0.push(finding);
         }
