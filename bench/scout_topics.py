@@ -54,7 +54,7 @@ def run(
     """One command's JSON output. `settings` are those of the Librarian, such as {"openalex.url": ...}."""
     prefix = "NEULER_RESEARCH__LIBRARIAN__"
     variables = {prefix + name.upper().replace(".", "__"): value for name, value in (settings or {}).items()}
-    command = [neuler, *arguments, "--json", "--data", scratch / "data"]
+    command = [neuler.resolve(), *arguments, "--json", "--data", scratch / "data"]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
