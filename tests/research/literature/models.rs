@@ -45,7 +45,9 @@ fn anthropic_gets_only_what_old_and_new_models_accept_and_is_priced_by_tier() {
         assert_eq!(fields, ["model", "max_tokens", "system", "messages", "output_config"]);
         let schema = request.json["output_config"].to_string();
         assert!(
-            ["minimum", "minItems", "maxItems", "$ref", "uint"].iter().all(|refused| !schema.contains(refused)),
+            ["minimum", "minItems", "maxItems", "maxLength", "$ref", "uint"]
+                .iter()
+                .all(|refused| !schema.contains(refused)),
             "{schema}"
         );
         assert_eq!(schema.matches("\"properties\"").count(), schema.matches("\"additionalProperties\":false").count());

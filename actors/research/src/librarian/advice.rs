@@ -21,7 +21,7 @@ const ABSTRACT_CHARS: usize = 450;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 struct Rewrites {
-    #[schemars(length(min = 1, max = 2 * MAX_QUERIES))]
+    #[schemars(length(min = 1, max = 2 * MAX_QUERIES), inner(length(max = MAX_QUERY_CHARS)))]
     queries: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ pub async fn rewrite(run: &Run, topic: &str) -> Result<Result<Vec<String>, Strin
     let searchable = |query: &String| !terms::stems(query).is_empty();
     let check =
         |answer: &Rewrites| answer.queries.iter().any(searchable).then_some(()).ok_or("no query holds a word".into());
-    let tidy = |query: String| text::one_line(text::clip(&query, MAX_QUERY_CHARS));
+    let tidy = |query: String| text::one_line(&query);
     let answer = run.ask_or_explain(question, check).await?;
     Ok(answer.map(|answer| answer.queries.into_iter().filter(searchable).take(MAX_QUERIES).map(tidy).collect()))
 }

@@ -17,7 +17,7 @@ pub fn body(model: &str, max_tokens: u32, request: &Request) -> Value {
         "max_tokens": max_tokens,
         "system": request.system,
         "messages": request.messages,
-        "output_config": {"format": {"type": "json_schema", "schema": schema::portable(request.schema, &["maxItems"])}},
+        "output_config": {"format": {"type": "json_schema", "schema": schema::portable(request.schema, &["maxItems", "maxLength"])}},
     })
 }
 

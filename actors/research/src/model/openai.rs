@@ -14,7 +14,7 @@ pub fn post(client: &Client, base: &str, key: Option<&str>) -> RequestBuilder {
 }
 
 pub fn body(model: &str, max_tokens: u32, request: &Request) -> Value {
-    // `maxItems` stays in: a grammar made from it stops a weak model from adding to a list for ever.
+    // Upper bounds stay in: a grammar made from them stops a weak model from going on for ever.
     let schema = schema::portable(request.schema, &[]);
     json!({
         "model": model,

@@ -12,8 +12,10 @@ use serde_json::{Deserializer, Value, json};
 const MAX_CANDIDATES: usize = 64;
 
 /// Keywords that some service refuses. [`extract`] checks the bounds instead.
-const UNPORTABLE: [&str; 8] =
-    ["minimum", "maximum", "multipleOf", "minLength", "maxLength", "minItems", "format", "default"];
+const UNPORTABLE: [&str; 7] = ["minimum", "maximum", "multipleOf", "minLength", "minItems", "format", "default"];
+
+/// llama.cpp spells a length out as that many rules, and refuses a few thousand.
+const LONGEST_GRAMMAR_TEXT: u64 = 1000;
 
 pub fn of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().for_serialize().with(|settings| {
@@ -28,6 +30,7 @@ pub fn portable(schema: &Value, also_refused: &[&str]) -> Value {
     let mut simplify = RecursiveTransform(|schema: &mut Schema| {
         let Some(keywords) = schema.as_object_mut() else { return };
         keywords.retain(|keyword, _| !UNPORTABLE.iter().chain(also_refused).any(|refused| refused == keyword));
+        keywords.retain(|keyword, bound| keyword != "maxLength" || bound.as_u64() <= Some(LONGEST_GRAMMAR_TEXT));
         if let Some(choices) = keywords.remove("oneOf") {
             keywords.insert("anyOf".into(), choices);
         }

@@ -50,7 +50,7 @@ pub fn by_year_and_theme(survey: &Survey) -> Option<String> {
     }
     for (theme, name) in survey.themes.iter().enumerate() {
         let (x, y) = (LEFT + (theme % 2) as f32 * PLOT_WIDTH / 2.0, BOTTOM + 40.0 + (theme / 2) as f32 * LEGEND_ROW);
-        shapes.extend([block(x, y, 12.0, 12.0, theme), label(x + 18.0, y + 10.0, "start", text::clip(name, 52))]);
+        shapes.extend([block(x, y, 12.0, 12.0, theme), label(x + 18.0, y + 10.0, "start", text::clip(name, 60))]);
     }
 
     let height = BOTTOM + 50.0 + survey.themes.len().div_ceil(2) as f32 * LEGEND_ROW;

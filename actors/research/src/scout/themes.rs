@@ -53,8 +53,10 @@ impl<'a> Set<'a> {
             let tells_more = |phrase: &String| {
                 let stems = terms::stems(phrase);
                 let new = stems.iter().any(|stem| !said.contains(stem)) && !stems.iter().any(|stem| own.contains(stem));
-                let chosen = new && taken.insert(stems.join(" "));
+                let pairs = || stems.windows(2).map(|pair| pair.join(" "));
+                let chosen = new && !pairs().any(|pair| taken.contains(&pair));
                 if chosen {
+                    taken.extend(pairs());
                     said.extend(stems.clone());
                     own.extend(stems);
                 }
