@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
+use neuler_brain::Setup;
+
 use crate::engine::{Engine, EngineError};
 use crate::nats::Bus;
 use crate::settings::Settings;
@@ -10,17 +12,40 @@ pub struct Fleet {
     pub settings: Settings,
     /// In a cluster, the way to the partitions that other daemons hold.
     pub peers: Option<Bus>,
+    /// The genomes as they were last read.
+    setup: RwLock<Setup>,
     /// By partition. One machine has one.
     engines: RwLock<Arc<[Option<Arc<Engine>>]>>,
 }
 
 impl Fleet {
     pub fn single(settings: Settings, engine: Arc<Engine>) -> Self {
-        Self { settings, peers: None, engines: RwLock::new([Some(engine)].into()) }
+        Self {
+            settings,
+            peers: None,
+            setup: RwLock::new(engine.world().setup.clone()),
+            engines: RwLock::new([Some(engine)].into()),
+        }
     }
 
-    pub fn clustered(settings: Settings, peers: Bus, partitions: usize) -> Self {
-        Self { settings, peers: Some(peers), engines: RwLock::new(vec![None; partitions].into()) }
+    pub fn clustered(settings: Settings, setup: Setup, peers: Bus, partitions: usize) -> Self {
+        Self {
+            settings,
+            peers: Some(peers),
+            setup: RwLock::new(setup),
+            engines: RwLock::new(vec![None; partitions].into()),
+        }
+    }
+
+    pub fn setup(&self) -> Setup {
+        self.setup.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Reads the settings and the genomes again. If one is bad, nothing changes.
+    pub fn reread_setup(&self) -> anyhow::Result<Setup> {
+        let setup = self.settings.sources.load()?.setup()?;
+        *self.setup.write().unwrap_or_else(PoisonError::into_inner) = setup.clone();
+        Ok(setup)
     }
 
     pub fn engines(&self) -> Arc<[Option<Arc<Engine>>]> {

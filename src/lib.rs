@@ -3,6 +3,7 @@
 pub mod api;
 pub mod cli;
 pub mod console;
+pub mod cluster;
 pub mod counters;
 pub mod daemon;
 pub mod engine;

@@ -37,6 +37,7 @@ pub struct Settings {
     pub nats: Nats,
     pub broker: Broker,
     pub console: crate::console::ConsoleSettings,
+    pub cluster: Cluster,
     pub limits: Limits,
     pub sleep: Sleep,
     pub log: Log,
@@ -71,6 +72,17 @@ pub struct Nats {
 pub struct Broker {
     pub command: String,
     pub port: u16,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Cluster {
+    pub enabled: bool,
+    pub partitions: usize,
+    pub replicas: Option<usize>,
+    #[serde(with = "humantime_serde")]
+    pub lease: Duration,
+    pub snapshot_bytes: u64,
 }
 
 #[derive(Clone, Deserialize)]
@@ -213,6 +225,8 @@ impl Settings {
             "nats.prefix may hold only letters, digits, -, _ and dots between them"
         );
         ensure!(self.nats.queue_bytes > 0 && self.nats.actions_bytes > 0, "the streams' sizes must be above 0");
+        ensure!((1..=1024).contains(&self.cluster.partitions), "cluster.partitions must lie between 1 and 1024");
+        ensure!(self.cluster.lease >= Duration::from_secs(1), "cluster.lease must be 1s or more");
         Ok(())
     }
 

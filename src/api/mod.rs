@@ -11,6 +11,7 @@ pub mod sleep;
 mod status;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use neuler_brain::perception::Perception;
@@ -101,10 +102,23 @@ pub async fn call(fleet: &Fleet, name: &str, body: Bytes) -> Answer {
 }
 
 pub async fn call_partition(fleet: &Fleet, partition: usize, name: &str, body: Bytes) -> Answer {
-    match (&fleet.engines()[partition], &fleet.peers) {
-        (Some(engine), _) => answer(fleet, engine, name, &body).await,
-        (None, Some(peers)) => peers.ask(peers.subjects.partition(partition, name), body).await,
-        (None, None) => Err(ApiError::unavailable("the daemon is stopping")),
+    let deadline = Instant::now() + 2 * fleet.settings.cluster.lease;
+    loop {
+        let answer = match (&fleet.engines()[partition], &fleet.peers) {
+            (Some(engine), _) => return answer(fleet, engine, name, &body).await,
+            (None, Some(peers)) => peers.ask(peers.subjects.partition(partition, name), body.clone()).await,
+            (None, None) => return Err(ApiError::unavailable("the daemon is stopping")),
+        };
+        match answer {
+            // Nobody heard it: the partition is between two holders.
+            Err(ApiError { code: 503, .. }) if Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(50)).await
+            }
+            Err(ApiError { code: 503, .. }) => {
+                return Err(ApiError::unavailable(format!("no daemon holds partition {partition}")));
+            }
+            answer => return answer,
+        }
     }
 }
 

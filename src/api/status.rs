@@ -37,12 +37,7 @@ pub async fn status(engine: &Engine) -> Answer {
 
 /// Reads the genomes again. If one is bad, the old ones stay in force.
 pub async fn reload(fleet: &Fleet, engine: &Engine) -> Answer {
-    let setup = fleet
-        .settings
-        .sources
-        .load()
-        .and_then(|settings| settings.setup())
-        .map_err(|error| ApiError::bad(format!("{error:#}")))?;
+    let setup = fleet.reread_setup().map_err(|error| ApiError::bad(format!("{error:#}")))?;
     let changed = setup != engine.world().setup;
     engine.adopt(setup).await?;
     json(&json!({ "changed": changed }))

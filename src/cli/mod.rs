@@ -2,12 +2,14 @@
 
 mod checks;
 mod console;
+mod cluster;
 mod doctor;
 mod link;
 mod live;
 mod memory;
 mod output;
 mod replay;
+mod research;
 mod serve;
 mod store;
 mod test;
@@ -48,7 +50,13 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the daemon
-    Serve(BrainFlags),
+    Serve {
+        #[command(flatten)]
+        brain: BrainFlags,
+        /// Share the beasts with the other daemons on the broker
+        #[arg(long)]
+        cluster: bool,
+    },
     /// Send a beast stimuli, and show what it does
     Send(live::Send),
     /// Show events as they happen
@@ -80,6 +88,9 @@ enum Command {
     Store(store::Command),
     #[command(flatten)]
     Research(neuler_research::cli::Command),
+    /// Look at a cluster, or move a store into it
+    #[command(subcommand)]
+    Cluster(cluster::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -111,15 +122,19 @@ impl Cli {
         sources.flag("data", self.data);
         sources.flag("nats.url", self.nats);
         match &self.command {
-            Command::Serve(flags) | Command::Replay(replay::Replay { brain: flags, .. }) => flags.apply(&mut sources),
+            Command::Serve { brain, cluster } => {
+                brain.apply(&mut sources);
+                sources.flag("cluster.enabled", cluster.then_some(true));
+            }
+            Command::Replay(replay) => replay.brain.apply(&mut sources),
             Command::Check { genome } => sources.flag("genome", genome.as_ref()),
             _ => {}
         }
         let settings = sources.load()?;
-        start_logging(&settings.log, matches!(self.command, Command::Serve(_)))?;
+        start_logging(&settings.log, matches!(self.command, Command::Serve { .. }))?;
         // The brain's actors take turns, so a command is fastest with all of them on one thread.
         let mut runtime = match self.command {
-            Command::Serve(_) | Command::Research(_) => tokio::runtime::Builder::new_multi_thread(),
+            Command::Serve { .. } | Command::Research(_) => tokio::runtime::Builder::new_multi_thread(),
             _ => tokio::runtime::Builder::new_current_thread(),
         };
         let runtime = runtime.enable_all().build()?;
@@ -132,7 +147,7 @@ impl Cli {
 impl Command {
     async fn run(self, settings: Settings, output: Output) -> Result<()> {
         match self {
-            Self::Serve(_) => serve::serve(settings, output).await,
+            Self::Serve { .. } => serve::serve(settings, output).await,
             Self::Send(send) => send.run(&settings, output).await,
             Self::Watch(watch) => watch.run(&settings, output).await,
             Self::Top(top) => top.run(&settings, output).await,
@@ -141,12 +156,11 @@ impl Command {
             Self::Replay(replay) => replay.run(&settings, output).await,
             Self::Check { .. } => serve::check(&settings, output),
             Self::Doctor(doctor) => doctor.run(settings, output).await,
+            Self::Cluster(command) => command.run(settings, output).await,
             Self::Genome { name } => output::print(crate::settings::built_in(&name).unwrap_or_default().trim_end()),
             Self::Memory(command) => command.run(settings, output).await,
             Self::Store(command) => command.run(settings, output).await,
-            Self::Research(command) => {
-                neuler_research::cli::run(command, settings.research, &settings.data, output.json).await
-            }
+            Self::Research(command) => research::run(command, settings, output).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "neuler", &mut script);

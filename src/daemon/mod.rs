@@ -4,11 +4,12 @@ mod card;
 pub mod health;
 pub mod research;
 mod systemd;
+mod single;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 pub use card::Card;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{mpsc, oneshot};
@@ -16,17 +17,16 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
 use self::research::Laboratory;
-use crate::api;
-use crate::engine::{Delivery, Engine};
+use crate::engine::Delivery;
 use crate::fleet::Fleet;
 use crate::nats::broker::OwnBroker;
 use crate::nats::gateway::Gateway;
 use crate::nats::publisher::Publisher;
-use crate::nats::queue::Queue;
 use crate::nats::refusals::Refusals;
 use crate::nats::{Address, Bus, Patience, service};
 use crate::settings::Settings;
 use crate::store::Folder;
+use crate::{api, cluster};
 
 /// A command may be holding the folder for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -64,9 +64,15 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
     Card::remove(&data);
 
     let (deliver, deliveries) = mpsc::unbounded_channel();
-    let engine = Engine::open(folder.open().with_context(in_folder)?, None, deliver).await.with_context(in_folder)?;
-    engine.interrupt().await?;
-    engine.adopt(setup).await?;
+    // One machine's store is opened first, so that its faults show even when the broker is away.
+    let (_cluster_folder, engine) = match settings.cluster.enabled {
+        true => (Some(folder), None),
+        false => (None, Some(single::open(folder, setup, deliver.clone()).await.with_context(in_folder)?)),
+    };
+    ensure!(
+        engine.is_some() || settings.nats.url.is_some(),
+        "a cluster needs a broker that its daemons share: give --nats URL"
+    );
 
     let own_broker = settings.nats.url.is_none().then(|| OwnBroker::start(&settings)).transpose()?;
     let address = own_broker.as_ref().map_or_else(|| settings.address(), |own| own.address.clone());
@@ -74,21 +80,19 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
         bus = address.connect(Patience::Endless) => bus?,
         () = told_to_stop() => return Ok(()),
     };
-    if let Err(error) = bus.ensure_streams(&settings.nats, 1).await {
-        let (queue, actions) = (bus.subjects.of("queue.*"), bus.subjects.stream("ACTIONS"));
-        tracing::warn!(cause = %format!("{error:#}"), "JetStream is not available, so {queue} and the stream {actions} are off; the core subjects work");
-    }
-    let refusals = Refusals::start(bus.clone());
-    let fleet = Arc::new(Fleet::single(settings, engine.clone()));
-    let mut tasks = JoinSet::new();
-    tasks.spawn(Queue { fleet: fleet.clone(), bus: bus.clone(), refusals: refusals.clone(), replicas: 1 }.run());
-    let (period, stopped) = (fleet.settings.pulse, engine.clone());
-    let running = tokio::spawn(async move { Ok(engine.run(period).await?) });
-    let Engines { fleet, mut running, stop } = Engines { fleet, running, stop: Box::new(move || stopped.stop()) };
+    let (refusals, mut tasks) = (Refusals::start(bus.clone()), JoinSet::new());
+    let Engines { fleet, mut running, stop } = match engine {
+        Some(engine) => single::start(settings, engine, &bus, &refusals).await,
+        None => cluster::join(settings, &bus, &refusals, deliver).await?,
+    };
 
     let laboratory = Laboratory::start(&fleet, &bus, &refusals).await?;
     let daemon = Daemon { fleet, bus, refusals, laboratory };
     let (stop_intake, intake) = daemon.listen(&mut tasks, deliveries).await?;
+    // In a cluster, this waits until every partition has a holder.
+    if let Err(error) = api::call(&daemon.fleet, "status", Default::default()).await {
+        tracing::warn!("{error}");
+    }
     let address = Address { url: address.public_url(), ..address };
     tracing::info!(nats = %address.url, data = %data.display(), "serving");
     Card { pid: std::process::id(), address }.write(&data)?;
@@ -154,12 +158,17 @@ impl Daemon {
     }
 
     async fn reload(&self) {
-        for engine in self.fleet.held() {
-            if let Err(error) = api::answer(&self.fleet, &engine, "reload", &[]).await {
-                return tracing::error!("the genome was not reloaded, and the old one stays in force: {error}");
+        let reloaded = async {
+            let setup = self.fleet.reread_setup()?;
+            for engine in self.fleet.held() {
+                engine.adopt(setup.clone()).await?;
             }
+            anyhow::Ok(())
+        };
+        match reloaded.await {
+            Ok(()) => tracing::info!("reloaded the genome"),
+            Err(error) => tracing::error!("the genome was not reloaded, and the old one stays in force: {error:#}"),
         }
-        tracing::info!("reloaded the genome");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Where the two halves meet: research jobs from NATS and from beasts' actions, and their news going back.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use bytes::Bytes;
@@ -10,9 +11,11 @@ use neuler_research::{Event, EventKind, Job, Research, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
+use tokio::sync::mpsc;
 use uuid::Uuid;
 
 use crate::api::{self, Answer, ApiError};
+use crate::cluster::{self, jobs::Jobs};
 use crate::engine::Delivery;
 use crate::fleet::Fleet;
 use crate::nats::Bus;
@@ -28,6 +31,8 @@ const ACTION_NAMESPACE: Uuid = Uuid::from_u128(0x6e65_756c_6572_4000_8000_6163_7
 #[derive(Clone)]
 pub struct Laboratory {
     pub research: Research,
+    /// In a cluster, the work queue and the sessions' shared copies.
+    shared: Option<Arc<Jobs>>,
     fleet: Arc<Fleet>,
     bus: Bus,
     refusals: Refusals,
@@ -42,22 +47,19 @@ struct Which {
 }
 
 impl Laboratory {
-    /// Also carries on with the daemon's jobs that a stop cut short.
     pub async fn start(fleet: &Arc<Fleet>, bus: &Bus, refusals: &Refusals) -> Result<Self> {
         let research = Research::start(fleet.settings.research.clone(), &fleet.settings.data, None).await?;
-        let laboratory = Self { research, fleet: fleet.clone(), bus: bus.clone(), refusals: refusals.clone() };
-        tokio::spawn(laboratory.clone().relay(laboratory.research.subscribe()));
-        let research = laboratory.research.clone();
-        tokio::spawn(async move {
-            let sessions = research.list().await.unwrap_or_default();
-            for session in
-                sessions.iter().filter(|session| session.status == Status::InProgress && !session.origin.is_null())
-            {
-                if let Err(error) = research.resume(session.session_id).await {
-                    tracing::warn!(session = %session.session_id, "cannot carry on: {error:#}");
-                }
-            }
-        });
+        let (events, (refuse, refused)) = (research.subscribe(), mpsc::unbounded_channel());
+        let shared = match fleet.peers {
+            Some(_) => Some(Jobs::start(bus, &research, cluster::replicas(&fleet.settings, bus)).await?),
+            None => None,
+        };
+        match &shared {
+            Some(jobs) => tokio::spawn(jobs.clone().work(refuse)),
+            None => tokio::spawn(carry_on(research.clone())),
+        };
+        let laboratory = Self { research, shared, fleet: fleet.clone(), bus: bus.clone(), refusals: refusals.clone() };
+        tokio::spawn(laboratory.clone().relay(events, refused));
         Ok(laboratory)
     }
 
@@ -68,31 +70,58 @@ impl Laboratory {
             job.origin = json!({ "caller": job.origin });
             return api::json(&json!({ "session_id": self.submit(job).await.map_err(refused)? }));
         } else if name == "list" {
+            if let Some(jobs) = &self.shared {
+                jobs.fetch_all().await.map_err(ApiError::unavailable)?;
+            }
             return api::json(&json!({ "sessions": self.research.list().await.map_err(refused)? }));
         }
         let Which { session_id, accept, note } = api::parse(&body)?;
-        match (name, accept) {
-            ("show", _) => return api::json(&self.research.show(session_id).await.map_err(ApiError::missing)?),
-            ("continue", _) => self.research.resume(session_id).await.map_err(refused)?,
-            ("review", Some(accept)) => self.research.review(session_id, accept, note).await.map_err(refused)?,
-            ("review", None) => return Err(ApiError::bad("a review needs `accept`: true or false")),
+        if let Some(jobs) = &self.shared {
+            jobs.fetch(session_id).await.map_err(ApiError::unavailable)?;
+        }
+        let session = self.research.show(session_id).await.map_err(ApiError::missing)?;
+        match (name, accept, &self.shared) {
+            ("show", ..) => return api::json(&session),
+            ("continue", _, Some(jobs)) => jobs.order(session_id, None).await.map_err(refused)?,
+            ("continue", _, None) => self.research.resume(session_id).await.map_err(refused)?,
+            ("review", Some(accept), _) => self.research.review(session_id, accept, note).await.map_err(refused)?,
+            ("review", None, _) => return Err(ApiError::bad("a review needs `accept`: true or false")),
             _ => return Err(ApiError::missing("there is no such research call")),
         }
         api::json(&json!({ "session_id": session_id }))
     }
 
     async fn submit(&self, job: Job) -> Result<Uuid> {
-        self.research.submit(job).await
+        let Some(jobs) = &self.shared else { return self.research.submit(job).await };
+        job.check()?;
+        let id = job.session_id.unwrap_or_else(Uuid::new_v4);
+        jobs.order(id, Some(job)).await.map(|()| id)
     }
 
-    async fn relay(self, mut events: Receiver<Event>) {
+    async fn relay(self, mut events: Receiver<Event>, mut refused: mpsc::UnboundedReceiver<Event>) {
         loop {
-            match events.recv().await {
-                Ok(event) => self.announce(&event).await,
+            let event = tokio::select! {
+                Some(event) = refused.recv() => Ok(event),
+                event = events.recv() => event,
+            };
+            match event {
+                Ok(event) if self.share(&event).await => self.announce(&event).await,
+                Ok(_) => {}
                 Err(RecvError::Lagged(count)) => tracing::warn!(count, "research events were not published"),
                 Err(RecvError::Closed) => return,
             }
         }
+    }
+
+    /// In a cluster, stores the session before its news goes out. Returns false if another daemon has taken it over.
+    async fn share(&self, event: &Event) -> bool {
+        let Some(jobs) = self.shared.as_ref().filter(|_| !matches!(event.kind, EventKind::Progress { .. })) else {
+            return true;
+        };
+        let stored = jobs.store(event.session_id, matches!(event.kind, EventKind::Reviewed(_))).await;
+        stored
+            .inspect_err(|error| tracing::warn!(session = %event.session_id, "cannot store a session yet: {error:#}"))
+            .unwrap_or(true)
     }
 
     async fn announce(&self, event: &Event) {
@@ -130,7 +159,9 @@ impl Laboratory {
 
     async fn tell(&self, beast: &str, stimulus: &str, data: Value) {
         let body = json!({ "stimuli": [stimulus], "data": data }).to_string();
-        self.bus.client.publish(self.bus.subjects.of_beast("stimulus", beast), body.into()).await.ok();
+        // The queue keeps it if the beast's engine is not running just now.
+        let kind = if self.bus.keeps_actions.load(Relaxed) { "queue" } else { "stimulus" };
+        self.bus.client.publish(self.bus.subjects.of_beast(kind, beast), body.into()).await.ok();
     }
 
     /// The session's id comes from the action's, so an action that is sent again starts nothing new.
@@ -172,6 +203,16 @@ impl Preview for Laboratory {
             if let Some(kind) = traits.and_then(|traits| traits.research) {
                 self.start_job(world.lexicon.beasts.name(event.beast), kind, action).await;
             }
+        }
+    }
+}
+
+/// Continues the daemon's jobs that a stop cut short. Those from the command line have no origin.
+async fn carry_on(research: Research) {
+    let sessions = research.list().await.unwrap_or_default();
+    for session in sessions.iter().filter(|session| session.status == Status::InProgress && !session.origin.is_null()) {
+        if let Err(error) = research.resume(session.session_id).await {
+            tracing::warn!(session = %session.session_id, "cannot carry on: {error:#}");
         }
     }
 }

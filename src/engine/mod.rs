@@ -3,6 +3,7 @@
 mod core;
 mod driver;
 mod inbox;
+mod lease;
 mod outbox;
 mod recovery;
 mod unsaved;
@@ -13,11 +14,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use std::time::Duration;
 
 pub use inbox::{Envelope, Sender};
+pub use lease::Lease;
 use neuler_brain::genome::GenomeMistakes;
 use neuler_brain::{BrainFailure, Event, EventKind, Message, Pulse, Setup, World};
 pub use outbox::{Delivery, Outbox, PulseEvent, Ticket};
 use tokio::sync::{mpsc, watch};
-use tokio::time::Instant;
 
 pub use self::core::{Audience, Core, Step};
 use self::inbox::Inbox;
@@ -56,10 +57,14 @@ impl Engine {
     /// Recovers the store. Actions that may not have been sent are the first deliveries.
     pub async fn open(
         store: Store,
-        partition: Option<usize>,
+        tenure: Option<(usize, Arc<Lease>)>,
         deliveries: mpsc::UnboundedSender<Delivery>,
     ) -> Result<Arc<Self>, EngineError> {
         let core = Core::open(store).await?;
+        let partition = tenure.map(|(partition, lease)| {
+            core.outbox().lease.get_or_init(|| lease);
+            partition
+        });
         let (progress, mut inbox) = (core.progress(), Inbox::default());
         inbox.admitted = progress.queue;
         let engine = Self {
@@ -99,9 +104,9 @@ impl Engine {
         self.period.get().copied()
     }
 
-    /// Nothing is published after this time, unless it is moved on.
-    pub fn act_until(&self, deadline: Instant) {
-        *self.outbox.lease.lock().unwrap_or_else(PoisonError::into_inner) = Some(deadline);
+    /// False once another daemon may hold the partition.
+    pub fn may_act(&self) -> bool {
+        self.outbox.may_act()
     }
 
     pub fn queued(&self) -> usize {
@@ -145,6 +150,8 @@ impl Engine {
         let is_closed = inbox.is_closed;
         for (mark, message) in messages {
             if !is_closed && !inbox.admitted.covers(mark) {
+                // A new leader's clock may be behind the old one's.
+                let mark = QueueMark { published_ns: mark.published_ns.max(inbox.admitted.published_ns), ..mark };
                 inbox.admitted = mark;
                 inbox.push(Envelope { message, sender: Sender::Queue(mark) });
             }

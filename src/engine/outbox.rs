@@ -2,14 +2,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use neuler_brain::{Event, EventKind, Pulse, Receipt, World};
 use serde::Serialize;
 use tokio::sync::Notify;
-use tokio::time::Instant;
 
+use super::Lease;
 use crate::limits::OUTBOX_BYTES;
 
 /// About what an event takes in memory, beside its data.
@@ -46,15 +46,19 @@ pub struct Outbox {
     /// The broker has the actions of every entry up to this one.
     pub sent: AtomicU64,
     bytes: AtomicUsize,
-    /// In a cluster, when the right to act ends.
-    pub(super) lease: Mutex<Option<Instant>>,
+    /// Only in a cluster.
+    pub(super) lease: OnceLock<Arc<Lease>>,
     /// Rung whenever the engine may have something new to do.
     pub(super) bell: Notify,
 }
 
 impl Outbox {
     pub(super) fn new(sent: u64) -> Self {
-        Self { sent: sent.into(), bytes: 0.into(), lease: Mutex::default(), bell: Notify::new() }
+        Self { sent: sent.into(), bytes: 0.into(), lease: OnceLock::new(), bell: Notify::new() }
+    }
+
+    pub(super) fn may_act(&self) -> bool {
+        self.lease.get().is_none_or(|lease| lease.is_valid())
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -85,7 +89,7 @@ pub struct Ticket {
 impl Ticket {
     /// False once another daemon may hold the partition. It will send what this one has not.
     pub fn is_valid(&self) -> bool {
-        self.outbox.lease.lock().unwrap_or_else(PoisonError::into_inner).is_none_or(|until| Instant::now() < until)
+        self.outbox.may_act()
     }
 
     /// Call it in the order of the entries.

@@ -35,7 +35,7 @@ impl Bus {
             RequestErrorKind::NoResponders => {
                 ApiError::unavailable("no daemon is answering; is `neuler serve` running?")
             }
-            RequestErrorKind::TimedOut => ApiError::unavailable("the daemon did not answer in time"),
+            RequestErrorKind::TimedOut => ApiError { code: 504, message: "the daemon did not answer in time".into() },
             _ => ApiError::unavailable(error),
         })?;
         match header(&answer, NATS_SERVICE_ERROR) {

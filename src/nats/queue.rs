@@ -6,14 +6,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{AckPolicy, pull};
 use async_nats::jetstream::stream::Stream;
 use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::sync::watch;
+use tokio::time::sleep;
 
 use super::Bus;
 use super::refusals::{Refusals, Rejection};
@@ -38,15 +39,37 @@ pub struct Queued {
     body: Bytes,
 }
 
+impl Queued {
+    /// `expected` counts this consumer's deliveries.
+    fn of(message: async_nats::jetstream::Message, expected: u64) -> Result<Self> {
+        let info = message.info().map_err(|error| anyhow!("{error}"))?;
+        ensure!(info.consumer_sequence == expected, "a delivery was lost");
+        let mark =
+            QueueMark { sequence: info.stream_sequence, published_ns: info.published.unix_timestamp_nanos() as i64 };
+        Ok(Self { mark, subject: message.subject.to_string(), body: message.message.payload })
+    }
+}
+
 #[derive(Clone)]
 pub struct Queue {
     pub fleet: Arc<Fleet>,
     pub bus: Bus,
     pub refusals: Refusals,
     pub replicas: usize,
+    /// Whether the stream holds messages that have been stored.
+    needs_purge: watch::Sender<bool>,
 }
 
 impl Queue {
+    pub fn new(fleet: Arc<Fleet>, bus: Bus, refusals: Refusals, replicas: usize) -> Self {
+        Self { fleet, bus, refusals, replicas, needs_purge: watch::Sender::new(false) }
+    }
+
+    /// After this, another store that takes over the queue will not apply the same messages again.
+    pub async fn purged(&self) {
+        self.needs_purge.subscribe().wait_for(|needs_purge| !needs_purge).await.ok();
+    }
+
     /// Never returns.
     pub async fn run(self) {
         let mut reconnects = self.bus.reconnects.clone();
@@ -82,33 +105,32 @@ impl Queue {
         let pulls = consumer.stream().max_messages_per_batch(PULLED_MESSAGES).max_bytes_per_batch(PULLED_BYTES);
         let messages = pulls.heartbeat(Duration::from_secs(1)).expires(Duration::from_secs(5)).messages().await?;
         let mut chunks = tokio_unconstrained(messages).ready_chunks(CHUNK);
-        let (mut delivered, mut unpurged, mut purge_at) = (0, None, Instant::now());
-        loop {
-            let chunk = tokio::select! {
-                biased;
-                () = sleep_until(purge_at), if unpurged.is_some() => {
-                    stream.purge().sequence(unpurged.take().unwrap_or(0) + 1).await?;
-                    purge_at = Instant::now() + PURGE_EVERY;
-                    continue;
-                }
-                chunk = chunks.next() => chunk.context("the consumer ended")?,
-            };
-            let mut queued = Vec::with_capacity(chunk.len());
-            for message in chunk {
-                let message = message?;
-                let info = message.info().map_err(|error| anyhow!("{error}"))?;
-                delivered += 1;
-                ensure!(info.consumer_sequence == delivered, "a delivery was lost");
-                let mark = QueueMark {
-                    sequence: info.stream_sequence,
-                    published_ns: info.published.unix_timestamp_nanos() as i64,
-                };
-                queued.push(Queued { mark, subject: message.subject.to_string(), body: message.payload.clone() });
+        let (stored, mut to_purge) = watch::channel(0);
+        let purge = async {
+            while to_purge.changed().await.is_ok() {
+                let through = *to_purge.borrow_and_update();
+                stream.purge().sequence(through + 1).await?;
+                self.needs_purge.send_replace(*to_purge.borrow() != through);
+                sleep(PURGE_EVERY).await;
             }
-            let last = queued.last().map(|last| last.mark.sequence);
-            self.distribute(queued).await?;
-            unpurged = last;
-        }
+            anyhow::Ok(())
+        };
+        let apply = async {
+            let mut delivered = 0;
+            while let Some(chunk) = chunks.next().await {
+                let mut queued = Vec::with_capacity(chunk.len());
+                for message in chunk {
+                    delivered += 1;
+                    queued.push(Queued::of(message?, delivered)?);
+                }
+                let last = queued.last().map_or(0, |last| last.mark.sequence);
+                self.distribute(queued).await?;
+                self.needs_purge.send_replace(true);
+                stored.send_replace(last);
+            }
+            Err::<(), _>(anyhow!("the consumer ended"))
+        };
+        tokio::try_join!(purge, apply).map(drop)
     }
 
     /// Returns once every message is stored.

@@ -7,10 +7,9 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use super::codec::{self, FORMAT};
-use super::{Commit, Folder, Key, Kind, Progress, Record, Records, Store, StoreError, Writer};
+use super::{Commit, Folder, Progress, Record, Records, Store, StoreError, Writer};
 
 const MAGIC: &[u8; 14] = b"neuler-backup\n";
-const PAGE_BYTES: usize = 256 << 10;
 /// Counts restores in an origin's low bits, so that pulses lived twice give new action ids.
 pub const RESTORE_BITS: u32 = 0xff;
 
@@ -36,13 +35,13 @@ pub async fn write(writer: &Writer, out: &mut (impl Write + Send)) -> Result<u64
     let weak = Arc::downgrade(&tee);
     let attach = move |store: &mut Store| {
         store.tees.0.push(weak);
-        Ok(store.head.seq)
+        Ok(store.last_key())
     };
     // Later entries come through the tee; reading them too would chase a log that keeps growing.
-    let last = Key::entry(writer.visit(attach).await?);
+    let last = writer.visit(attach).await?;
     let (mut pages, mut after) = (0, None);
     loop {
-        let page = writer.visit(move |store| read_page(&store.records, after, last)).await?;
+        let page = writer.visit(move |store| store.records.page(after, last)).await?;
         let Some(end) = page.last() else { break };
         after = Some(end.key);
         write_page(out, &mut pages, &page)?;
@@ -59,21 +58,6 @@ pub async fn write(writer: &Writer, out: &mut (impl Write + Send)) -> Result<u64
     write_page(out, &mut pages, &[])?;
     out.flush()?;
     Ok(seq)
-}
-
-fn read_page(records: &Records, after: Option<Key>, last: Key) -> Result<Vec<Record>, StoreError> {
-    let (mut page, mut bytes) = (Vec::new(), 0);
-    for record in records.scan(after.unwrap_or(Key::first(Kind::Beast))) {
-        let record = record?.verified()?;
-        if bytes >= PAGE_BYTES || record.key > last {
-            break;
-        }
-        if Some(record.key) != after {
-            bytes += record.sealed.len() + 200;
-            page.push(record);
-        }
-    }
-    Ok(page)
 }
 
 fn write_page(out: &mut impl Write, pages: &mut u64, page: &[Record]) -> std::io::Result<()> {

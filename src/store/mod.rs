@@ -162,6 +162,21 @@ impl Store {
         self.records.apply(&writes)
     }
 
+    /// The key of the newest record.
+    pub fn last_key(&self) -> Key {
+        Key::entry(self.head.seq)
+    }
+
+    /// Hands the keeper a page of the records that follow `after`, unchanged. Returns the last key of the page.
+    pub fn keep_again(&mut self, after: Option<Key>, last: Key) -> Result<Option<Key>, StoreError> {
+        let page = self.records.page(after, last)?;
+        if let Some(keeper) = self.keeper.as_mut().filter(|_| !page.is_empty()) {
+            keeper.admit(&page)?;
+            keeper.secure(&self.records, &self.head)?;
+        }
+        Ok(page.last().map(|record| record.key))
+    }
+
     pub fn secure(&mut self) -> Result<(), StoreError> {
         self.keeper.as_mut().map_or(Ok(()), |keeper| keeper.secure(&self.records, &self.head))
     }

@@ -12,6 +12,7 @@ use super::{StoreError, codec};
 
 /// The brain holds all that is hot; this only serves the ends of the logs.
 const CACHE_BYTES: u64 = 16 << 20;
+const PAGE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Key(pub(super) [u8; Key::BYTES]);
@@ -173,6 +174,22 @@ impl Records {
 
     pub fn scan_kind(&self, kind: Kind, start: Key) -> impl Iterator<Item = Result<Record, StoreError>> {
         self.scan(start).take_while(move |record| record.as_ref().map_or(true, |record| record.key.is(kind)))
+    }
+
+    /// The next few records after one key, up to another.
+    pub fn page(&self, after: Option<Key>, last: Key) -> Result<Vec<Record>, StoreError> {
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        for record in self.scan(after.unwrap_or(Key::first(Kind::Beast))) {
+            let record = record?.verified()?;
+            if bytes >= PAGE_BYTES || record.key > last {
+                break;
+            }
+            if Some(record.key) != after {
+                bytes += record.sealed.len() + 200;
+                page.push(record);
+            }
+        }
+        Ok(page)
     }
 
     pub fn last(&self) -> Result<Option<Record>, StoreError> {

@@ -213,7 +213,7 @@ async fn bodies_larger_than_the_brokers_limit_go_in_parts() {
 async fn an_action_starts_research_and_the_review_is_the_reply() {
     let broker = Broker::start();
     let home = Home::new().set("NEULER_GENOME", "lab").set("NEULER_JOBS__SCOUT__CORPUS", "library.jsonl");
-    let home = home.set("NEULER_RESEARCH__LIBRARIAN__EMBEDDING_MODEL", "none");
+    let home = home.with_research_offline();
     home.write(
         "data/research/inputs/library.jsonl",
         json!({ "id": "p1", "title": "Operator splitting", "abstract": "Splitting helps." }).to_string(),

@@ -1,6 +1,7 @@
 //! The beasts, the store and the daemon, through the binary and a real nats-server.
 
 mod broker;
+mod cluster;
 mod correction;
 mod crashes;
 mod files;

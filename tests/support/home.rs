@@ -46,6 +46,12 @@ impl Home {
         self.set("NEULER_GENOME", "genome.toml")
     }
 
+    pub fn with_research_offline(self) -> Self {
+        let off = |home: Self, service| home.set(&format!("NEULER_RESEARCH__LIBRARIAN__{service}__ENABLED"), false);
+        let home = self.set("NEULER_RESEARCH__LIBRARIAN__EMBEDDING_MODEL", "none");
+        ["OPENALEX", "SEMANTIC_SCHOLAR", "ARXIV", "CROSSREF", "UNPAYWALL"].into_iter().fold(home, off)
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -170,7 +176,7 @@ impl Drop for Running {
         if std::thread::panicking() {
             let log = self.log();
             let lines: Vec<_> = log.lines().collect();
-            eprintln!("--- process {}\n{}", self.child.id(), lines[lines.len().saturating_sub(25)..].join("\n"));
+            eprintln!("--- process {}\n{}", self.child.id(), lines[lines.len().saturating_sub(12)..].join("\n"));
         }
     }
 }

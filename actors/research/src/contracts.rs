@@ -105,7 +105,7 @@ impl Job {
         Ok(())
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         ensure!(!self.task.trim().is_empty(), "the task is empty");
         ensure!(self.task.len() <= MAX_TASK_BYTES, "the task is longer than {MAX_TASK_BYTES} bytes");
         let Budget { time_min, cost_usd } = self.budget;
