@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, ensure};
 use async_nats::jetstream::object_store::{GetErrorKind, ObjectStore};
-use async_nats::jetstream::stream::{Config, DiscardPolicy};
+use async_nats::jetstream::stream::{Config, DiscardPolicy, Stream};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE;
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
@@ -30,7 +32,10 @@ struct Manifest {
     files: Stamps,
 }
 
-pub struct Archive(ObjectStore);
+pub struct Archive {
+    objects: ObjectStore,
+    stream: Stream,
+}
 
 impl Archive {
     pub async fn create(bus: &Bus, replicas: usize) -> Result<Self> {
@@ -43,13 +48,15 @@ impl Archive {
             num_replicas: replicas,
             ..Config::default()
         };
-        bus.ensure_stream(config).await?;
-        Ok(Self(bus.jetstream().get_object_store(bucket).await?))
+        let stream = bus.ensure_stream(config).await?;
+        Ok(Self { objects: bus.jetstream().get_object_store(bucket).await?, stream })
     }
 
+    /// From the stream's subjects, because the client's own listing can end early on nats-server 2.9.
     pub async fn sessions(&self) -> Result<Vec<Uuid>> {
-        let objects = self.0.list().await?.try_filter_map(async |object| Ok(object.name.parse::<Uuid>().ok()));
-        Ok(tokio::time::timeout(PATIENCE, objects.try_collect()).await??)
+        let id_in = |subject: &str| Uuid::try_parse_ascii(&URL_SAFE.decode(subject.rsplit('.').next()?).ok()?).ok();
+        let subjects: Vec<_> = self.stream.info_with_subjects("$O.*.M.>").await?.try_collect().await?;
+        Ok(subjects.iter().filter_map(|(subject, _)| id_in(subject)).collect())
     }
 
     pub async fn claim(&self, id: Uuid, attempt: Uuid) -> Result<()> {
@@ -71,7 +78,7 @@ impl Archive {
                 Some(session) => session,
                 None => open_without_following(&folder.join(&path))?.into(),
             };
-            self.0.put(format!("{id}/{path}").as_str(), &mut file).await?;
+            self.objects.put(format!("{id}/{path}").as_str(), &mut file).await?;
         }
         if files != old.files {
             self.write_manifest(id, &Manifest { files, ..old }).await?;
@@ -93,7 +100,7 @@ impl Archive {
             );
             let target = folder.join(&path);
             std::fs::create_dir_all(target.parent().unwrap_or(folder))?;
-            let (mut object, draft) = (self.0.get(format!("{id}/{path}")).await?, files::draft_of(&target)?);
+            let (mut object, draft) = (self.objects.get(format!("{id}/{path}")).await?, files::draft_of(&target)?);
             if object.info.size > 0 {
                 let mut file = tokio::fs::File::from_std(draft.reopen()?);
                 tokio::time::timeout(PATIENCE, tokio::io::copy(&mut object, &mut file)).await??;
@@ -106,7 +113,7 @@ impl Archive {
     }
 
     async fn manifest(&self, id: Uuid) -> Result<Manifest> {
-        let mut object = match self.0.get(id.to_string()).await {
+        let mut object = match self.objects.get(id.to_string()).await {
             Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(Manifest::default()),
             object => object?,
         };
@@ -116,7 +123,7 @@ impl Archive {
     }
 
     async fn write_manifest(&self, id: Uuid, manifest: &Manifest) -> Result<()> {
-        self.0.put(id.to_string().as_str(), &mut &serde_json::to_vec(manifest)?[..]).await?;
+        self.objects.put(id.to_string().as_str(), &mut &serde_json::to_vec(manifest)?[..]).await?;
         Ok(())
     }
 }

@@ -233,5 +233,5 @@ async fn an_action_starts_research_and_the_review_is_the_reply() {
 
     home.text(&["session", "review", session.as_str().unwrap(), "--accept"]);
     let frame = next_where(&mut frames, |frame| frame["response"] == json!(["review_accepted"])).await;
-    assert_eq!(frame["outcome"], 4.0);
+    assert_eq!(json!([frame["frame"], frame["action"], frame["outcome"]]), json!([1, "survey_literature", 4.0]));
 }

@@ -68,7 +68,11 @@ impl Organ for Episodic {
         for mut step in batch.steps.drain(..) {
             let mut scribe = self.scribe(step.beast, batch.clock, batch.emits, &mut batch.output);
             if let Some(moved) = step.moved.take() {
-                scribe.arrive(step.node, *moved);
+                let data = match step.cause {
+                    Cause::Message(index) => &batch.messages[index as usize].data,
+                    _ => &None,
+                };
+                scribe.arrive(step.node, *moved, data);
             }
             match step.cause {
                 Cause::Drift => {}

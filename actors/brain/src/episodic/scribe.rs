@@ -28,10 +28,11 @@ pub struct Scribe<'a> {
 }
 
 impl Scribe<'_> {
-    pub fn arrive(&mut self, node: NodeId, moved: Move) {
+    /// `data` is that of the message that moved the beast, if one did.
+    pub fn arrive(&mut self, node: NodeId, moved: Move, data: &Option<Arc<str>>) {
         self.emit(|_| EventKind::Situation { node, vitals: moved.vitals });
         for action in moved.drives {
-            self.fire(node, None, Choice { action, source: Source::Drive }, None, &None);
+            self.fire(node, None, Choice { action, source: Source::Drive }, None, data);
         }
     }
 
