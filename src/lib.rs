@@ -2,8 +2,8 @@
 
 pub mod api;
 pub mod cli;
-pub mod console;
 pub mod cluster;
+pub mod console;
 pub mod counters;
 pub mod daemon;
 pub mod engine;

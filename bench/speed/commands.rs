@@ -61,7 +61,7 @@ fn replays() {
     write("log.csv", &|out| {
         writeln!(out, "time,beast,stimulus").unwrap();
         for _ in 0..1_000_000 {
-            let time = jiff::Timestamp::from_second(1_700_000_000 + fastrand::i64(..10_000_000)).unwrap();
+            let time = jiff::Timestamp::from_second(1_700_000_000 + fastrand::i64(0..10_000_000)).unwrap();
             writeln!(out, "{},b{},cue{}", time.strftime("%d/%m/%Y %T"), fastrand::u32(..100), fastrand::u32(..16))
                 .unwrap();
         }

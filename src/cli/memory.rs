@@ -18,25 +18,6 @@ use crate::files;
 use crate::limits::PAGE_ROWS;
 use crate::settings::Settings;
 
-const CSV_COLUMNS: [&str; 16] = [
-    "beast",
-    "frame",
-    "status",
-    "opened_pulse",
-    "closed_pulse",
-    "opened_at",
-    "closed_at",
-    "state",
-    "contexts",
-    "stimulus",
-    "action",
-    "response",
-    "early_reply",
-    "diff_before",
-    "effect",
-    "outcome",
-];
-
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the pulse, the queues and the counts
@@ -101,7 +82,7 @@ impl Command {
 
     async fn ask(self, link: &Link, output: Output) -> Result<()> {
         let (call, request, readable): (_, _, fn(&Value) -> String) = match self {
-            Self::Frames { beast, csv: true } => return write_csv(link, beast, &mut output::write).await,
+            Self::Frames { beast, csv: true } => return super::csv::write(link, beast, &mut output::write).await,
             Self::Frames { beast, .. } => {
                 return each_page(link, beast, &mut |page| output::write(&lines(page, output)?)).await;
             }
@@ -172,31 +153,6 @@ async fn show_recalled(link: &Link, recall: &Recall, output: Output) -> Result<(
         eprintln!("No episode fits.");
     }
     output::write(&lines(&page.frames, output)?)
-}
-
-pub async fn write_csv(link: &Link, beast: Option<String>, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    write(format!("{}\n", CSV_COLUMNS.join(",")).as_bytes())?;
-    let mut write_page = |frames: &[&RawValue]| {
-        let mut table = csv::Writer::from_writer(Vec::new());
-        for frame in frames {
-            let frame: Value = serde_json::from_str(frame.get())?;
-            table.write_record(
-                CSV_COLUMNS.map(|column| csv_cell(frame.get(column).unwrap_or(&frame["node"][column]))),
-            )?;
-        }
-        write(&table.into_inner()?)
-    };
-    each_page(link, beast, &mut write_page).await
-}
-
-fn csv_cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::Number(number) => number.to_string(),
-        // A spreadsheet would run it as a formula.
-        text if plain(text).trim_start().starts_with(['=', '+', '-', '@']) => format!("'{}", plain(text)),
-        text => plain(text),
-    }
 }
 
 async fn export(link: &Link, beast: String, file: PathBuf, output: Output) -> Result<()> {

@@ -1,8 +1,9 @@
 //! The command line.
 
 mod checks;
-mod console;
 mod cluster;
+mod console;
+mod csv;
 mod doctor;
 mod link;
 mod live;

@@ -2,14 +2,17 @@
 
 use std::io::Write;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use neuler_research::Research;
 use neuler_research::cli::{Command, run as run_agents};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use super::output::Output;
-use super::text::{items, plain};
-use super::{Link, memory};
+use super::text::plain;
+use super::{Link, csv};
 use crate::api;
+use crate::cluster::archive::Archive;
 use crate::nats::Bus;
 use crate::settings::Settings;
 
@@ -17,11 +20,14 @@ pub async fn run(mut command: Command, settings: Settings, output: Output) -> Re
     if matches!(command, Command::Session(_))
         && let Some(Link::Daemon(bus)) = Link::running(&settings).await.ok().flatten()
     {
-        // In a cluster, this also brings the sessions to this machine.
-        let sessions: Value = serde_json::from_slice(&ask(&bus, "list", json!({})).await?)?;
+        let research = Research::start(settings.research.clone(), &settings.data, None).await?;
+        if let Ok(archive) = Archive::open(&bus).await {
+            for id in archive.sessions().await? {
+                archive.fetch(id, &research.session_folder(id), false).await?;
+            }
+        }
         if let Some((prefix, accept, note)) = command.as_review() {
-            return review(&bus, &sessions["sessions"], prefix, json!({ "accept": accept, "note": note }), output)
-                .await;
+            return review(&bus, research.find(prefix).await?, accept, note, output).await;
         }
     }
     let scratch = tempfile::tempdir()?;
@@ -32,7 +38,7 @@ pub async fn run(mut command: Command, settings: Settings, output: Output) -> Re
         let (link, mut file) = (Link::open(settings.clone()).await?, std::fs::File::create(&path)?);
         let exported = async {
             link.ask("beast", &json!({ "beast": beast })).await?;
-            memory::write_csv(&link, Some(beast.into()), &mut |bytes| Ok(file.write_all(bytes)?)).await
+            csv::write(&link, Some(beast.into()), &mut |bytes| Ok(file.write_all(bytes)?)).await
         };
         let exported = exported.await;
         link.close().await.and(exported)?;
@@ -42,16 +48,9 @@ pub async fn run(mut command: Command, settings: Settings, output: Output) -> Re
 }
 
 /// Through the daemon, so that a beast that started the job hears the review as its reply.
-async fn review(bus: &Bus, sessions: &Value, prefix: &str, mut review: Value, output: Output) -> Result<()> {
-    let ids = items(sessions).iter().map(|session| &session["session_id"]);
-    let [id] = ids.filter(|id| plain(id).starts_with(&prefix.to_lowercase())).collect::<Vec<_>>()[..] else {
-        bail!("there is not exactly one session whose id starts with {prefix}")
-    };
-    review["session_id"] = id.clone();
-    ask(bus, "review", review).await?;
-    let session: Value = serde_json::from_slice(&ask(bus, "show", json!({ "session_id": id })).await?)?;
-    let report = json!({ "session_id": id, "status": session["status"], "review": session["review"] });
-    output.show(&api::json(&report)?, |_| format!("session {} is {}", plain(id), plain(&session["status"])))
+async fn review(bus: &Bus, id: Uuid, accept: bool, note: Option<&str>, output: Output) -> Result<()> {
+    let reviewed = ask(bus, "review", json!({ "session_id": id, "accept": accept, "note": note })).await?;
+    output.show(&reviewed, |session| format!("session {id} is {}", plain(&session["status"])))
 }
 
 async fn ask(bus: &Bus, call: &str, request: Value) -> api::Answer {

@@ -48,8 +48,17 @@ impl Archive {
             num_replicas: replicas,
             ..Config::default()
         };
-        let stream = bus.ensure_stream(config).await?;
-        Ok(Self { objects: bus.jetstream().get_object_store(bucket).await?, stream })
+        bus.ensure_stream(config).await?;
+        Self::open(bus).await
+    }
+
+    /// Fails where there is no cluster.
+    pub async fn open(bus: &Bus) -> Result<Self> {
+        let (bucket, jetstream) = (bus.subjects.stream("SESSIONS"), bus.jetstream());
+        Ok(Self {
+            stream: jetstream.get_stream(format!("OBJ_{bucket}")).await?,
+            objects: jetstream.get_object_store(bucket).await?,
+        })
     }
 
     /// From the stream's subjects, because the client's own listing can end early on nats-server 2.9.

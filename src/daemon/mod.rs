@@ -3,8 +3,8 @@
 mod card;
 pub mod health;
 pub mod research;
-mod systemd;
 mod single;
+mod systemd;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use bytes::Bytes;
 use neuler_brain::genome::ResearchKind;
 use neuler_brain::{Action, EventKind as BeastEvent};
-use neuler_research::{Event, EventKind, Job, Research, Status};
+use neuler_research::{Event, EventKind, Job, Research, Session, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
@@ -84,7 +84,11 @@ impl Laboratory {
             ("show", ..) => return api::json(&session),
             ("continue", _, Some(jobs)) => jobs.order(session_id, None).await.map_err(refused)?,
             ("continue", _, None) => self.research.resume(session_id).await.map_err(refused)?,
-            ("review", Some(accept), _) => self.research.review(session_id, accept, note).await.map_err(refused)?,
+            ("review", Some(accept), _) => {
+                self.research.review(session_id, accept, note).await.map_err(refused)?;
+                let Session { status, review, .. } = self.research.show(session_id).await.map_err(refused)?;
+                return api::json(&json!({ "session_id": session_id, "status": status, "review": review }));
+            }
             ("review", None, _) => return Err(ApiError::bad("a review needs `accept`: true or false")),
             _ => return Err(ApiError::missing("there is no such research call")),
         }

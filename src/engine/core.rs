@@ -16,7 +16,7 @@ const SAVED_AT_ONCE: usize = 512;
 /// Tries at one batch, each with actors rebuilt from the store.
 const ATTEMPTS: u32 = 3;
 /// What an entry costs recovery beside its messages, counted in messages.
-const ENTRY_WORK: u64 = 40;
+const ENTRY_WORK: u64 = 20;
 const DATA_BYTES_PER_WORK: usize = 100;
 
 pub struct Core {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::{StreamExt, stream};
 use neuler_brain::{Action, BeastId, Brain, World};
 
 use super::EngineError;
@@ -9,7 +10,7 @@ use super::core::work_beside_messages;
 use super::unsaved::Unsaved;
 use crate::store::{BeastRecord, Entry, Key, Kind, Record, Store, StoreError, Writer};
 
-const PAGE_RECORDS: usize = 256;
+const PAGE_RECORDS: usize = 128;
 
 pub async fn recover(brain: &mut Brain, world: &Arc<World>, writer: &Writer) -> Result<Unsaved, EngineError> {
     let head = writer.visit(|store| Ok(store.head().clone())).await?;
@@ -32,8 +33,10 @@ pub async fn recover(brain: &mut Brain, world: &Arc<World>, writer: &Writer) -> 
     }
 
     let mut unsaved = Unsaved::default();
-    for first in (head.progress.replay_from..=head.seq).step_by(PAGE_RECORDS) {
-        for record in page(writer, Kind::Entry, Key::entry(first)).await? {
+    let firsts = stream::iter((head.progress.replay_from..=head.seq).step_by(PAGE_RECORDS));
+    let mut pages = firsts.map(|first| page(writer, Kind::Entry, Key::entry(first))).buffered(2);
+    while let Some(records) = pages.next().await {
+        for record in records? {
             let Entry { head, start, mut rounds, .. } = record.open()?;
             for round in &mut rounds {
                 round.messages.retain(|message| saved_at[usize::from(message.beast)] < head.seq);

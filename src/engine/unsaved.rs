@@ -6,7 +6,7 @@ use neuler_brain::BeastId;
 
 /// How much work a beast may lag behind its save, counted in messages. It bounds the log, the frames held in memory,
 /// and the time that recovery takes.
-const LAG_ALLOWED: u64 = 400_000;
+const LAG_ALLOWED: u64 = 1_000_000;
 
 #[derive(Default)]
 pub struct Unsaved {

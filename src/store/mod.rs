@@ -78,7 +78,11 @@ impl Store {
         {
             return Err(StoreError::damaged("records are missing or out of date"));
         }
-        for seq in store.oldest_needed()..head.seq {
+        // A crash may have come between an entry and the removals that went with it.
+        if let Some(oldest) = store.records.scan_kind(Kind::Entry, Key::first(Kind::Entry)).next() {
+            store.head.log_start = store.head.log_start.min(oldest?.key.number());
+        }
+        for seq in store.oldest_needed()..store.head.seq {
             store.records.require(Key::entry(seq), "an entry of the log")?.verified()?;
         }
         Ok(store)
@@ -192,13 +196,13 @@ impl Store {
     fn write_beast(&mut self, Save { id, beast, frames }: Save, writes: &mut Vec<Record>) -> Result<(), StoreError> {
         let (checksum, shelf) = slot(&mut self.shelves, id);
         match frames {
-            Shelving::Append(frames) => shelf.append(&self.records, id, &frames, writes)?,
+            Shelving::Append(frames) => shelf.append(&self.records, id, frames, writes)?,
             Shelving::Rewrite(blocks) => {
                 blocks.iter().for_each(|(block, frames)| shelf.rewrite(id, *block, frames, writes))
             }
             Shelving::ReplaceAll(frames) => {
                 shelf.clear(id, writes);
-                shelf.append(&self.records, id, &frames, writes)?;
+                shelf.append(&self.records, id, frames, writes)?;
             }
         }
         let stored = BeastRecord { seq: self.head.seq, shelf: std::mem::take(shelf), beast };

@@ -24,6 +24,7 @@ pub enum Kind {
     Frames = b'F',
     Names = b'N',
     Setup = b'S',
+    Tail = b'T',
     Format = b'V',
     Entry = b'W',
 }
@@ -50,6 +51,10 @@ impl Key {
         Self::new(Kind::Frames, beast.0, block)
     }
 
+    pub fn tail(beast: BeastId) -> Self {
+        Self::new(Kind::Tail, beast.0, 0)
+    }
+
     pub fn names(seq: u64) -> Self {
         Self::new(Kind::Names, 0, seq)
     }
@@ -64,6 +69,10 @@ impl Key {
 
     pub fn beast_id(self) -> BeastId {
         BeastId(u32::from_be_bytes([self.0[1], self.0[2], self.0[3], self.0[4]]))
+    }
+
+    pub fn number(self) -> u64 {
+        u64::from_be_bytes(*self.0.last_chunk().expect("a key ends with its number"))
     }
 
     fn part(self, index: u32) -> [u8; Self::BYTES + 4] {
@@ -115,20 +124,28 @@ impl Records {
         Ok(Self { db, file: File::open(folder.join("db"))? })
     }
 
-    /// All or nothing, but not yet durable.
+    /// All or nothing, except that removals of old log entries may be lost. It is not yet durable.
     pub fn apply(&self, writes: &[Record]) -> Result<(), StoreError> {
-        let mut batch = sled::Batch::default();
+        let (mut inserts, mut removals) = (Vec::new(), Vec::new());
         for Record { key, sealed } in writes {
-            let (mut index, version) = (0, codec::checksum(sealed));
-            for bytes in sealed.chunks(PART_BYTES) {
-                batch.insert(&key.part(index), Part { key: *key, version, index, bytes }.encode());
-                index += 1;
-            }
+            let version = codec::checksum(sealed);
+            let parts =
+                (0..).zip(sealed.chunks(PART_BYTES)).map(|(index, bytes)| Part { key: *key, version, index, bytes });
+            inserts.extend(parts.map(|part| (key.part(part.index), part.encode())));
+            let mut index = sealed.len().div_ceil(PART_BYTES) as u32;
             while self.db.contains_key(key.part(index))? {
-                batch.remove(&key.part(index));
+                removals.push((*key, index));
                 index += 1;
             }
         }
+        // A batch costs sled two more trips to the disk, and the usual commit, one small entry, needs none.
+        if inserts.len() == 1 && removals.iter().all(|&(key, index)| key.is(Kind::Entry) && index == 0) {
+            inserts.into_iter().try_for_each(|(key, part)| self.db.insert(key, part).map(drop))?;
+            return Ok(removals.into_iter().try_for_each(|(key, index)| self.db.remove(key.part(index)).map(drop))?);
+        }
+        let mut batch = sled::Batch::default();
+        removals.into_iter().for_each(|(key, index)| batch.remove(&key.part(index)));
+        inserts.into_iter().for_each(|(key, part)| batch.insert(&key, part));
         Ok(self.db.apply_batch(batch)?)
     }
 

@@ -119,7 +119,7 @@ fn salvage_beasts(
         };
         let (mut stored, mut writes): (BeastRecord, _) = (newest.open()?, Vec::new());
         stored.shelf.0.retain(|block| {
-            let frames = remains.version(Key::frames(key.beast_id(), block.id), block.checksum);
+            let frames = remains.version(block.key(key.beast_id()), block.checksum);
             *if frames.is_some() { &mut report.frames_saved } else { &mut report.frames_lost } +=
                 u64::from(block.count);
             frames.map(|frames| writes.push(frames)).is_some()

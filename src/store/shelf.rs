@@ -12,7 +12,7 @@ const BLOCK_FRAMES: usize = 128;
 /// What is known of a block without reading it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Block {
-    /// The number of the first frame that it ever held.
+    /// No higher than its first frame's number, and above those of the block before.
     pub id: u64,
     pub last: u64,
     pub count: u32,
@@ -20,6 +20,15 @@ pub struct Block {
     pub pulses: [Pulse; 2],
     pub times: Option<[i64; 2]>,
     pub(super) checksum: u32,
+    /// It is still being filled.
+    is_tail: bool,
+}
+
+impl Block {
+    /// Tails have keys of their own, or each append would make sled read and rewrite the full blocks around it.
+    pub(super) fn key(&self, beast: BeastId) -> Key {
+        if self.is_tail { Key::tail(beast) } else { Key::frames(beast, self.id) }
+    }
 }
 
 /// A block as it was read. Whoever asked for it decodes it, so that the store's thread stays free.
@@ -43,7 +52,7 @@ impl Shelf {
     }
 
     pub fn read(records: &Records, beast: BeastId, block: Block) -> Result<Packed, StoreError> {
-        let record = records.require(Key::frames(beast, block.id), "a block of frames")?;
+        let record = records.require(block.key(beast), "a block of frames")?;
         if record.checksum() != block.checksum {
             return Err(StoreError::damaged("a block of frames is not the one that was written"));
         }
@@ -54,42 +63,41 @@ impl Shelf {
     pub(super) fn rewrite(&mut self, beast: BeastId, id: u64, frames: &[Frame], writes: &mut Vec<Record>) {
         let Ok(index) = self.0.binary_search_by_key(&id, |block| block.id) else { return };
         if frames.is_empty() {
-            self.0.remove(index);
-            writes.push(Record::removal(Key::frames(beast, id)));
+            writes.push(Record::removal(self.0.remove(index).key(beast)));
         } else {
-            self.0[index] = pack(beast, id, frames, writes);
+            self.0[index] = pack(beast, id, self.0[index].is_tail, frames, writes);
         }
     }
 
     pub(super) fn clear(&mut self, beast: BeastId, writes: &mut Vec<Record>) {
-        writes.extend(self.0.drain(..).map(|block| Record::removal(Key::frames(beast, block.id))));
+        writes.extend(self.0.drain(..).map(|block| Record::removal(block.key(beast))));
     }
 
-    /// Reads the last block from `records`, so it must come before any rewrite in the same commit.
+    /// Reads the tail from `records`, so it must come before any rewrite in the same commit.
     pub(super) fn append(
         &mut self,
         records: &Records,
         beast: BeastId,
-        mut frames: &[Frame],
+        mut frames: Vec<Frame>,
         writes: &mut Vec<Record>,
     ) -> Result<(), StoreError> {
-        if let Some(last) = self.0.last_mut().filter(|last| !frames.is_empty() && (last.count as usize) < BLOCK_FRAMES)
-        {
-            let mut joined = Self::read(records, beast, *last)?.frames()?;
-            let (fitting, rest) = frames.split_at(frames.len().min(BLOCK_FRAMES - joined.len()));
-            joined.extend(fitting);
-            (*last, frames) = (pack(beast, last.id, &joined, writes), rest);
+        if let Some(tail) = self.0.pop_if(|last| last.is_tail && !frames.is_empty()) {
+            frames.splice(..0, Self::read(records, beast, tail)?.frames()?);
+            if frames.len().is_multiple_of(BLOCK_FRAMES) {
+                writes.push(Record::removal(tail.key(beast)));
+            }
         }
-        if self.0.is_empty() {
+        if self.0.capacity() == 0 {
             self.0.reserve_exact(frames.len().div_ceil(BLOCK_FRAMES));
         }
-        self.0.extend(frames.chunks(BLOCK_FRAMES).map(|frames| pack(beast, frames[0].number, frames, writes)));
+        for frames in frames.chunks(BLOCK_FRAMES) {
+            self.0.push(pack(beast, frames[0].number, frames.len() < BLOCK_FRAMES, frames, writes));
+        }
         Ok(())
     }
 }
 
-fn pack(beast: BeastId, id: u64, frames: &[Frame], writes: &mut Vec<Record>) -> Block {
-    let record = Record::new(Key::frames(beast, id), &frames);
+fn pack(beast: BeastId, id: u64, is_tail: bool, frames: &[Frame], writes: &mut Vec<Record>) -> Block {
     let block = Block {
         id,
         last: frames.last().map_or(id, |frame| frame.number),
@@ -97,10 +105,13 @@ fn pack(beast: BeastId, id: u64, frames: &[Frame], writes: &mut Vec<Record>) -> 
         interrupted: frames.iter().filter(|frame| frame.status == Status::Interrupted).count() as u32,
         pulses: span(frames.iter().map(|frame| frame.opened_pulse)).unwrap_or_default(),
         times: span(frames.iter().filter_map(|frame| frame.opened_at)),
-        checksum: record.checksum(),
+        checksum: 0,
+        is_tail,
     };
+    let record = Record::new(block.key(beast), &frames);
+    let checksum = record.checksum();
     writes.push(record);
-    block
+    Block { checksum, ..block }
 }
 
 fn span<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<[T; 2]> {

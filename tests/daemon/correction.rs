@@ -149,3 +149,27 @@ fn csv_keeps_names_as_text() {
     let csv = home.text(&["frames", "--csv"]);
     assert_eq!(csv.lines().nth(1).unwrap(), r#""a,""b""",1,answered,0,0,,,normal,,'=1+1,,'@pain,false,0.0,-2.0,-2.0"#);
 }
+
+#[test]
+fn an_experiment_can_study_a_beasts_own_frames() {
+    // The Python environment is shared with the research tests, and installing it needs this machine's settings.
+    let inherited =
+        std::env::vars().filter(|(name, _)| name.starts_with("PIP_") || name.to_lowercase().ends_with("_proxy"));
+    let home = inherited.fold(trained().with_research_offline(), |home, (name, value)| home.set(&name, value));
+    let home = home.set("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
+    let script = "import csv, json, os, random\n\
+                  rows = list(csv.DictReader(open(os.environ['NEULER_DATASET'])))\n\
+                  sample = random.Random(int(os.environ['NEULER_SEED'])).choices(rows, k=200)\n\
+                  def mean(wanted):\n    \
+                      outcomes = [float(row['outcome']) for row in sample if wanted(row)]\n    \
+                      return sum(outcomes) / len(outcomes)\n\
+                  json.dump({'metric': 'outcome', 'higher_is_better': True, 'baseline': mean(lambda row: True),\n    \
+                      'treatment': mean(lambda row: row['action'] == 'come')}, open('results.json', 'w'))\n";
+    home.write("study.py", script);
+    let run = |beast| {
+        ["run", "--hypothesis", "coming pays", "--code", "study.py", "--seeds", "4", "--json", "--dataset", beast]
+    };
+    let output: Value = serde_json::from_str(&home.text(&run("frames:rex"))).unwrap();
+    assert_eq!(output["result"]["verdict"], "confirmed");
+    assert!(home.error(&run("frames:max")).contains("no beast `max`"));
+}
