@@ -13,14 +13,19 @@ pub async fn all() {
     let daemon = home.serve(&[]);
     let address = daemon.ready["console"].as_str().unwrap().split('/').nth(2).unwrap();
     let token = std::fs::read_to_string(home.path("data/console/token")).unwrap();
-    let cases = [("/stimulus/b0", BODY, 1, 1000), ("/stimulus/b0", BODY, 256, 200), ("/api/beast", r#"{"beast":"b0"}"#, 1, 1000)];
+    let cases = [
+        ("/stimulus/b0", BODY, 1, 1000),
+        ("/stimulus/b0", BODY, 256, 200),
+        ("/api/beast", r#"{"beast":"b0"}"#, 1, 1000),
+    ];
     for (path, body, connections, each) in cases {
         let request = format!(
             "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
         let began = Instant::now();
-        let mut times = futures::future::join_all((0..connections).map(|_| repeat(address, &request, each))).await.concat();
+        let mut times =
+            futures::future::join_all((0..connections).map(|_| repeat(address, &request, each))).await.concat();
         let rate = times.len() as f64 / began.elapsed().as_secs_f64();
         println!("{path} on {connections} connections: {rate:.0}/s, p50 {:.2?}", percentile(&mut times, 50));
     }

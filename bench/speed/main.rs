@@ -2,6 +2,7 @@
 
 mod commands;
 mod endurance;
+mod http;
 mod load;
 mod memory;
 mod messaging;
@@ -11,7 +12,8 @@ mod support;
 
 use std::time::{Duration, Instant};
 
-const CASES: [&str; 9] = ["core", "latency", "queue", "cluster", "beasts", "recall", "restart", "commands", "overload"];
+const CASES: [&str; 10] =
+    ["core", "latency", "http", "queue", "cluster", "beasts", "recall", "restart", "commands", "overload"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -27,6 +29,7 @@ async fn main() {
         match *case {
             "core" => messaging::throughput().await,
             "latency" => messaging::latency().await,
+            "http" => http::all().await,
             "queue" => queue::throughput().await,
             "cluster" => queue::sharing().await,
             "beasts" => memory::many_beasts().await,

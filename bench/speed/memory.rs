@@ -143,9 +143,9 @@ pub async fn restart() {
     );
     let (flags, client) = (["--nats", &broker.url(), "--pulse", "100ms"], broker.client().await);
     let mut daemon = home.serve(&flags);
-    for _ in 0..3 {
+    for _ in 0..2 {
         let name = |index: u64| if (index / beasts as u64).is_multiple_of(2) { "cue1" } else { "r0" };
-        pour(broker.port, 50_000.0, Duration::from_secs(9), |index, out| {
+        pour(broker.port, 100_000.0, Duration::from_secs(10), |index, out| {
             publish(out, index % beasts as u64, name(index))
         });
         daemon.kill();

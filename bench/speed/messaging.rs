@@ -52,9 +52,9 @@ pub async fn latency() {
         let (ours, request) = (at_ten_thousand_a_second(&broker).await, one_at_a_time(&broker).await);
         let ratio = ours[1].as_secs_f64() / (bare[1] + sync[1]).as_secs_f64();
         println!(
-            "10,000/s, p50 and p99: echo {bare:.0?}, fdatasync {sync:.0?}, daemon {ours:.0?}; p99 is {ratio:.1} x their sum"
+            "10,000/s, p50 and p99: echo {bare:.2?}, fdatasync {sync:.2?}, daemon {ours:.2?}; p99 is {ratio:.1} x their sum"
         );
-        println!("one request at a time: echo {bare_request:.0?}, daemon {request:.0?}");
+        println!("one request at a time: echo {bare_request:.2?}, daemon {request:.2?}");
     }
 }
 

@@ -159,7 +159,7 @@ fn rule_view(
 
 fn teacher_view(lexicon: &Lexicon, beast: &str, key: &str, cue: Value, replies: &Replies) -> Option<Value> {
     let counts =
-        replies.counts().iter().map(|&(reply, count)| json!({ "reply": Named(lexicon, reply), "frames": count }));
+        replies.counts().into_iter().map(|(reply, count)| json!({ "reply": Named(lexicon, reply), "frames": count }));
     let expects = Named(lexicon, replies.expected()?);
     Some(json!({ "beast": beast, key: cue, "expects": expects, "replies": counts.collect::<Vec<_>>() }))
 }

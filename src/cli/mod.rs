@@ -23,6 +23,7 @@ use anyhow::Result;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 pub use link::Link;
 pub use output::OutputClosed;
+use tokio::runtime::{Builder, Runtime};
 use tracing_subscriber::EnvFilter;
 
 use self::output::Output;
@@ -133,12 +134,7 @@ impl Cli {
         }
         let settings = sources.load()?;
         start_logging(&settings.log, matches!(self.command, Command::Serve { .. }))?;
-        // The brain's actors take turns, so a command is fastest with all of them on one thread.
-        let mut runtime = match self.command {
-            Command::Serve { .. } | Command::Research(_) => tokio::runtime::Builder::new_multi_thread(),
-            _ => tokio::runtime::Builder::new_current_thread(),
-        };
-        let runtime = runtime.enable_all().build()?;
+        let runtime = self.command.runtime()?;
         let result = runtime.block_on(self.command.run(settings, Output { json: self.json }));
         runtime.shutdown_background();
         result
@@ -146,6 +142,22 @@ impl Cli {
 }
 
 impl Command {
+    fn runtime(&self) -> std::io::Result<Runtime> {
+        match self {
+            Self::Serve { .. } => {
+                // The first touch of a huge page can stall a thread for milliseconds.
+                #[cfg(target_os = "linux")]
+                rustix::thread::disable_transparent_huge_pages(true).ok();
+                // One core is left to the store's thread.
+                let cores = std::thread::available_parallelism()?.get();
+                Builder::new_multi_thread().worker_threads((cores - 1).max(1)).enable_all().build()
+            }
+            Self::Research(_) => Builder::new_multi_thread().enable_all().build(),
+            // The brain's actors take turns, so a command is fastest with all of them on one thread.
+            _ => Builder::new_current_thread().enable_all().build(),
+        }
+    }
+
     async fn run(self, settings: Settings, output: Output) -> Result<()> {
         match self {
             Self::Serve { .. } => serve::serve(settings, output).await,

@@ -7,6 +7,7 @@ mod single;
 mod systemd;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -106,6 +107,8 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
             () = told_to_stop() => {
                 tracing::info!("stopping");
                 systemd::stopping();
+                // The client's own drain drops what is still on its way from the broker.
+                daemon.catch_up().await;
                 stop_intake.send(()).ok();
                 timeout(DRAIN_PATIENCE, intake).await.ok();
                 stop();
@@ -114,9 +117,8 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
         }
     };
     Card::remove(&data);
-    if daemon.bus.is_connected() {
-        timeout(DRAIN_PATIENCE, daemon.bus.round_trip()).await.ok();
-    }
+    daemon.catch_up().await;
+    daemon.bus.is_closing.store(true, Relaxed);
     ended?.with_context(in_folder)
 }
 
@@ -155,6 +157,12 @@ impl Daemon {
             .await
             .context("the broker does not let this user use _INBOX subjects")??;
         Ok((stop, intake))
+    }
+
+    async fn catch_up(&self) {
+        if self.bus.is_connected() {
+            timeout(DRAIN_PATIENCE, self.bus.round_trip()).await.ok();
+        }
     }
 
     async fn reload(&self) {

@@ -1,6 +1,8 @@
 //! Connects with the same variables as the `nats` command.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -52,11 +54,11 @@ impl Address {
             .collect::<Result<_, _>>()
             .with_context(|| format!("{url} is not a NATS URL"))?;
         let ((reconnected, mut reconnects), overflow) = (watch::channel(()), Arc::<Counter>::default());
-        let mut has_warned = false;
+        let (is_closing, mut has_warned) = (Arc::new(AtomicBool::new(patience == Patience::None)), false);
         let client = loop {
-            let (reconnected, overflow) = (reconnected.clone(), overflow.clone());
+            let (reconnected, overflow, is_closing) = (reconnected.clone(), overflow.clone(), is_closing.clone());
             let options = self.credentials().await?.event_callback(move |event| {
-                note(event, patience, &reconnected, &overflow);
+                note(event, is_closing.load(Relaxed), &reconnected, &overflow);
                 async {}
             });
             match options.connect(&servers[..]).await {
@@ -82,7 +84,14 @@ impl Address {
             tokio::time::sleep(Duration::from_millis(250)).await;
         };
         reconnects.mark_unchanged();
-        Ok(Bus { client, subjects: Subjects::new(&self.prefix), reconnects, keeps_actions: Arc::default(), overflow })
+        Ok(Bus {
+            client,
+            subjects: Subjects::new(&self.prefix),
+            reconnects,
+            keeps_actions: Arc::default(),
+            is_closing,
+            overflow,
+        })
     }
 
     async fn credentials(&self) -> Result<ConnectOptions> {
@@ -139,11 +148,11 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn note(event: Event, patience: Patience, reconnected: &watch::Sender<()>, overflow: &Counter) {
+fn note(event: Event, is_closing: bool, reconnected: &watch::Sender<()>, overflow: &Counter) {
     match event {
         Event::Connected => reconnected.send_replace(()),
         Event::SlowConsumer(_) => overflow.add(1),
-        Event::Disconnected if patience == Patience::Endless => tracing::warn!("lost the broker; reconnecting"),
+        Event::Disconnected if !is_closing => tracing::warn!("lost the broker; reconnecting"),
         Event::ServerError(error) => tracing::warn!(%error, "the broker reported an error"),
         _ => {}
     }

@@ -30,6 +30,8 @@ pub struct Bus {
     pub reconnects: watch::Receiver<()>,
     /// Whether the action stream exists, and so acknowledges.
     pub keeps_actions: Arc<AtomicBool>,
+    /// Set when losing the broker is no longer worth a warning.
+    pub is_closing: Arc<AtomicBool>,
     /// Messages that arrived faster than they could even be refused.
     pub overflow: Arc<Counter>,
 }

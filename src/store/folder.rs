@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::ahead::{self, Ahead};
 use super::codec::FORMAT;
 use super::records::{Record, Records};
 use super::{Head, Keeper, Store, StoreError};
@@ -44,7 +45,7 @@ impl Folder {
     }
 
     pub fn holds_store(path: &Path) -> bool {
-        path.join("store").exists() || path.join("store.head").exists()
+        ["store", "store.head", "store.ahead"].iter().any(|name| path.join(name).exists())
     }
 
     pub fn path(&self) -> &Path {
@@ -71,7 +72,9 @@ impl Folder {
             self.keep_spare(&live, &spare)?;
         }
         let opened = catch_unwind(AssertUnwindSafe(|| {
-            let store = Store::load(Records::open(&live)?)?;
+            let records = Records::open(&live)?;
+            ahead::redo(&self.path, &records)?;
+            let store = Store::load(records)?;
             match witnessed {
                 Some(seq) if store.head().seq < seq => {
                     Err(StoreError::damaged(format!("its log ends at entry {} of {seq}", store.head().seq)))
@@ -91,7 +94,12 @@ impl Folder {
         // Recovery wrote a new snapshot, and a new store has new files.
         sync_tree(&live)?;
         File::open(&self.path)?.sync_all()?;
-        Ok(store.kept_by(wrap(Disk { folder: self, witness: None })))
+        Ok(store.kept_by(wrap(Disk {
+            ahead: Ahead::new(&self.path),
+            folder: self,
+            admitted: Vec::new(),
+            witness: None,
+        })))
     }
 
     fn keep_spare(&self, live: &Path, spare: &Path) -> Result<(), StoreError> {
@@ -128,16 +136,20 @@ impl Folder {
 /// Keeps commits by syncing them to this machine's disk.
 pub struct Disk {
     folder: Folder,
+    ahead: Ahead,
+    admitted: Vec<Vec<Record>>,
     witness: Option<File>,
 }
 
 impl Keeper for Disk {
     fn admit(&mut self, writes: &[Record]) -> Result<(), StoreError> {
+        self.admitted.push(writes.to_vec());
         require_space(&self.folder.path, writes.iter().map(|write| write.sealed.len() as u64).sum())
     }
 
     fn secure(&mut self, records: &Records, head: &Head) -> Result<(), StoreError> {
-        records.sync()?;
+        let first = head.seq + 1 - self.admitted.len() as u64;
+        self.ahead.secure(&(first..).zip(self.admitted.drain(..)).collect::<Vec<_>>(), records)?;
         let text = format!("format {FORMAT}\nentry {:020}\n", head.seq);
         match &self.witness {
             // Not synced: it may lag after a power cut, but it never runs ahead.

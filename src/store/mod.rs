@@ -1,5 +1,6 @@
 //! The durable side of the beasts: an input log, each beast's saved state, and its frames, all in sled.
 
+mod ahead;
 pub mod backup;
 pub mod codec;
 mod error;

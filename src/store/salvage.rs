@@ -28,10 +28,13 @@ pub struct Report {
 struct Remains<'a>(BTreeMap<Key, HashMap<u32, BTreeMap<u32, &'a [u8]>>>);
 
 impl<'a> Remains<'a> {
-    fn of(file: &'a [u8]) -> Self {
+    fn of(file: &'a [u8], ahead: &'a [Record]) -> Self {
         let mut remains = Self(BTreeMap::new());
         for part in memchr::memmem::find_iter(file, &MAGIC).filter_map(|at| Part::decode(&file[at..])) {
             remains.0.entry(part.key).or_default().entry(part.version).or_default().insert(part.index, part.bytes);
+        }
+        for record in ahead.iter().filter(|record| !record.sealed.is_empty()) {
+            remains.0.entry(record.key).or_default().insert(record.checksum(), [(0, &record.sealed[..])].into());
         }
         remains
     }
@@ -53,7 +56,8 @@ impl<'a> Remains<'a> {
 /// `setup` stands in if the stored genomes are lost.
 pub fn salvage(damaged: &Path, target: &Folder, setup: Setup) -> Result<Report, StoreError> {
     let file = std::fs::read(damaged.join("store/db"))?;
-    let remains = Remains::of(&file);
+    let ahead: Vec<_> = super::ahead::read(damaged)?.into_iter().flat_map(|(_, writes)| writes).collect();
+    let remains = Remains::of(&file, &ahead);
     if let Some(format) =
         remains.versions(Key::FORMAT).find_map(|record| record.open().ok()).filter(|&format| format > FORMAT)
     {

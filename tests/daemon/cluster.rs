@@ -215,6 +215,19 @@ async fn a_planned_stop_does_not_wait_for_the_lease_and_a_store_can_move_in() {
     assert_eq!(homes[0].json(&["cluster", "import", single.path("data").to_str().unwrap()])["beasts"], 30);
     assert_eq!(homes[1].json(&["beasts", "--limit", "3"])["beasts"][2]["beast"], "b10");
     assert_eq!(homes[1].rows(&["recall", "--stimulus", "s1", "--limit", "7"]).len(), 7);
+    let console = daemons[1].ready["console"].as_str().unwrap().split('/').nth(2).unwrap().to_owned();
+    let token = std::fs::read_to_string(homes[1].path("data/console/token")).unwrap();
+    for beast in 0..6 {
+        let request = format!(
+            "POST /stimulus/new{beast} HTTP/1.0\r\nHost: localhost\r\nAuthorization: Bearer {token}\r\nContent-Length: 4\r\n\r\ncue0"
+        );
+        let mut socket = std::net::TcpStream::connect(&console).unwrap();
+        std::io::Write::write_all(&mut socket, request.as_bytes()).unwrap();
+        assert!(
+            std::io::read_to_string(socket).unwrap().contains(r#""role":"unfamiliar""#),
+            "any daemon's webhook serves any beast"
+        );
+    }
     daemons[0].stop();
     balanced(&homes[1], 1).await;
     assert!(comparable(&homes[1]) == comparable(&single));

@@ -153,8 +153,9 @@ fn csv_keeps_names_as_text() {
 #[test]
 fn an_experiment_can_study_a_beasts_own_frames() {
     // The Python environment is shared with the research tests, and installing it needs this machine's settings.
-    let inherited =
-        std::env::vars().filter(|(name, _)| name.starts_with("PIP_") || name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy"));
+    let inherited = std::env::vars().filter(|(name, _)| {
+        name.starts_with("PIP_") || name.starts_with("SSL_") || name.to_lowercase().ends_with("_proxy")
+    });
     let home = inherited.fold(trained().with_research_offline(), |home, (name, value)| home.set(&name, value));
     let home = home.set("XDG_CACHE_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/cache"));
     let script = "import csv, json, os, random\n\

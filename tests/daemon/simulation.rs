@@ -64,18 +64,24 @@ impl Keeper for FaultyDisk {
         if self.commits_left > 0 {
             return self.disk.secure(records, head);
         }
-        records.sync()?;
-        let (mut kept, written) =
-            (std::fs::read(self.wreck.join("store/db"))?, std::fs::read(self.folder.join("store/db"))?);
-        kept.resize(kept.len().max(written.len()), 0);
-        for (kept, written) in kept.chunks_mut(SECTOR).zip(written.chunks(SECTOR)) {
-            if matches!(self.fault, Fault::Kill { written: true })
-                || (matches!(self.fault, Fault::PowerCut) && self.random.bool())
-            {
-                kept[..written.len()].copy_from_slice(written);
-            }
+        self.disk.secure(records, head)?;
+        // sled may have begun to write its buffer too.
+        if self.random.bool() {
+            records.sync()?;
         }
-        std::fs::write(self.wreck.join("store/db"), kept)?;
+        for file in ["store/db", "store.ahead"] {
+            let [mut kept, written] =
+                [&self.wreck, &self.folder].map(|folder| std::fs::read(folder.join(file)).unwrap_or_default());
+            kept.resize(kept.len().max(written.len()), 0);
+            for (kept, written) in kept.chunks_mut(SECTOR).zip(written.chunks(SECTOR)) {
+                if matches!(self.fault, Fault::Kill { written: true })
+                    || (matches!(self.fault, Fault::PowerCut) && self.random.bool())
+                {
+                    kept[..written.len()].copy_from_slice(written);
+                }
+            }
+            std::fs::write(self.wreck.join(file), kept)?;
+        }
         Err(StoreError::Unusable("simulated crash".into()))
     }
 }

@@ -71,10 +71,9 @@ fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
         refused += 1;
         assert!(output.status.code() == Some(1) && error.contains("the store is damaged"), "seed {seed}: {error}");
         assert!(frames.starts_with(&listed), "seed {seed}");
-        assert!(
-            !listed.is_empty() || error.contains("frames") || contents(&home.path("data/store")) == damaged,
-            "seed {seed}: {error}"
-        );
+        // Damage to a block of frames shows only when that block is read. Any other must be found before a byte changes.
+        let is_untouched = contents(&home.path("data/store")) == damaged;
+        assert!(is_untouched || home.run(&["status"]).status.success(), "seed {seed}: {error}");
 
         let target = format!("saved{seed}");
         if home.run(&["doctor", "--salvage", &target]).status.success() {
@@ -159,4 +158,30 @@ async fn a_backup_taken_under_load_restores_to_the_same_frames() {
     home.write("cut.backup", &backup[..backup.len() - 20]);
     assert!(home.error(&["restore", "cut.backup", "--data", "cut"]).contains("cut short"));
     assert!(home.error(&["frames", "--data", "cut"]).contains("holds no store"));
+}
+
+/// Each folder in `tests/released` was written by a release, and is never written again. Its daemon was killed, so
+/// its store has a log to replay.
+#[test]
+fn what_a_release_stored_opens_whole() {
+    for release in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released")).unwrap() {
+        let (release, home) = (release.unwrap().path(), Home::new());
+        let file = |name: &str| release.join(name).display().to_string();
+        let expected = |name: &str| rows(&std::fs::read_to_string(file(name)).unwrap());
+        assert!(
+            Command::new("tar")
+                .args(["-xzf", &file("data.tar.gz")])
+                .current_dir(home.path(""))
+                .status()
+                .unwrap()
+                .success()
+        );
+        home.json(&["restore", &file("store.backup"), "--data", "restored"]);
+        for data in ["data", "restored"] {
+            assert_eq!(home.rows(&["frames", "--data", data]), expected("frames.jsonl"), "{release:?}, {data}");
+            assert_eq!(home.rows(&["rules", "--data", data]), expected("rules.jsonl"), "{release:?}, {data}");
+        }
+        let frames = home.rows(&["frames", "--beast", "rex"]).len();
+        assert_eq!(home.json(&["import", &file("rex.beast"), "--beast", "twin"])["frames"], frames);
+    }
 }

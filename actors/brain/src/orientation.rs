@@ -73,12 +73,6 @@ impl Organ for Orientation {
                 wait.action = Some(action);
             }
         }
-        // As in episodic memory: reading ahead lets the cache misses overlap.
-        for step in &batch.steps {
-            std::hint::black_box(
-                step.pair().and_then(|pair| self.attentions[step.beast].pairs.get(&pair)).map(|known| known.run),
-            );
-        }
         for step in &mut batch.steps {
             let (attention, genome) = (&mut self.attentions[step.beast], self.world.genome(step.beast));
             self.waiting -= usize::from(attention.wait.is_some());

@@ -27,27 +27,6 @@ impl Memory {
         self.recent.last().filter(|frame| frame.status == Status::Open)
     }
 
-    /// Reads what the end of the last frame, or its sequel, is about to change. The result means nothing.
-    pub(super) fn touch_last_rule(&self) -> Option<u64> {
-        let frame = self.recent.last()?;
-        let rule = self.rules.situation(frame.pair)?.rules.first()?.tries();
-        if frame.status != Status::Open {
-            return Some(rule);
-        }
-        let replies = [
-            self.rules.stimuli.get(&frame.pair.image).map(|known| &known.replies),
-            frame.action.and_then(|action| self.rules.replies_to_actions.get(&action)),
-        ];
-        Some(
-            rule + replies
-                .into_iter()
-                .flatten()
-                .flat_map(|replies| replies.counts().iter().step_by(8))
-                .map(|&(_, count)| u64::from(count))
-                .sum::<u64>(),
-        )
-    }
-
     pub(super) fn frame_mut(&mut self, number: u64) -> Option<&mut Frame> {
         // Nearly always the last, and the search would touch cold memory.
         let index = match self.recent.last()?.number == number {

@@ -29,8 +29,6 @@ use crate::lexicon::BeastId;
 use crate::reflexes::Held;
 use crate::world::World;
 
-const READ_AHEAD_FROM: usize = 16;
-
 pub struct Episodic {
     pub memories: Herd<Memory>,
     impacts: Agenda,
@@ -67,12 +65,6 @@ impl Organ for Episodic {
     }
 
     fn process(&mut self, batch: &mut Batch) {
-        // Memories lie all over the heap. Reading ahead, with nothing else to do, lets their cache misses overlap.
-        if batch.steps.len() >= READ_AHEAD_FROM {
-            for step in &batch.steps {
-                std::hint::black_box(self.memories[step.beast].touch_last_rule());
-            }
-        }
         for mut step in batch.steps.drain(..) {
             let mut scribe = self.scribe(step.beast, batch.clock, batch.emits, &mut batch.output);
             if let Some(moved) = step.moved.take() {
