@@ -12,21 +12,15 @@ use crate::load::{BEASTS, BODY, peer, settled, subjects};
 use crate::percentile;
 use crate::support::{Broker, Daemon, Home, ask, eventually, listen};
 
-const COUNT: usize = 300_000;
+const COUNT: usize = 200_000;
 const UNACKNOWLEDGED: usize = 4000;
 
 /// The bare consumer. It says when it has acknowledged the last message.
 pub async fn drain(url: &str) {
     let client = async_nats::connect(url).await.unwrap();
-    let retention = stream::RetentionPolicy::WorkQueue;
-    let config = stream::Config {
-        name: "BARE".into(),
-        subjects: vec!["neuler.queue.*".into()],
-        retention,
-        ..Default::default()
-    };
+    let config = stream::Config { name: "BARE".into(), subjects: vec!["neuler.queue.*".into()], ..Default::default() };
     let stream = jetstream::new(client.clone()).create_stream(config).await.unwrap();
-    let config = pull::Config { durable_name: Some("bare".into()), max_ack_pending: 50_000, ..Default::default() };
+    let config = pull::Config { durable_name: Some("bare".into()), max_ack_pending: 5000, ..Default::default() };
     let consumer = stream.create_consumer(config).await.unwrap();
     let mut messages = consumer.stream().max_messages_per_batch(4096).messages().await.unwrap();
     eprintln!("ready");

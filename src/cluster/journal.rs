@@ -111,6 +111,7 @@ impl Journal {
         while let Some(end) = writer.visit(move |store| store.keep_again(after, last)).await? {
             after = Some(end);
         }
+        // To the server, sequence 1 means the whole stream. The fence comes first, so this is at least 2.
         self.stream.purge().sequence(start).await?;
         self.weight.fetch_sub(old_weight, Relaxed);
         Ok(())

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use neuler_brain::episodic::Episodic;
 use neuler_brain::perception::Perception;
-use neuler_brain::{Beast, BeastId, Brain, Event, EventKind, Output, Round, Setup, World};
+use neuler_brain::{Beast, BeastId, Brain, Clock, Event, EventKind, Output, Round, Setup, World};
+use tokio::sync::oneshot;
 
 use super::unsaved::Unsaved;
 use super::{EngineError, Outbox, recovery};
@@ -124,8 +125,9 @@ impl Core {
             return Ok((output, Vec::new()));
         }
         self.unsaved.note(self.seq + 1, &output.touched, work_beside_messages(&step.rounds));
+        let messages = output.touched.len() - step.rounds.iter().map(|round| round.interrupted.len()).sum::<usize>();
         // In proportion to the batch, so that saving keeps up and never makes a small batch slow.
-        let overdue = self.unsaved.take_overdue(8 + output.touched.len() / 4);
+        let overdue = self.unsaved.take_overdue(8 + messages / 4);
         Ok((output, self.saves_of(&overdue).await?))
     }
 
@@ -188,30 +190,20 @@ impl Core {
         Ok(self.commit(Commit { saves, ..Commit::default() }))
     }
 
-    async fn change_each(
-        &mut self,
-        ids: &[BeastId],
-        mut change: impl FnMut(BeastId, &mut Beast),
-    ) -> Result<(), EngineError> {
-        for ids in ids.chunks(SAVED_AT_ONCE) {
-            let mut saves = self.saves_of(ids).await?;
-            saves.iter_mut().for_each(|save| change(save.id, &mut save.beast));
-            self.replace(saves).await?.await?;
-        }
-        Ok(())
-    }
-
     /// Marks the frames that were open when the store was last used, and returns their events.
     pub async fn interrupt(&mut self) -> Result<Vec<Event>, EngineError> {
         let waiting = self.brain.visit(|episodic: &mut Episodic| {
             episodic.memories.iter().filter(|(_, memory)| memory.open_frame().is_some()).map(|(id, _)| id).collect()
         });
-        let (waiting, pulse, mut events): (Vec<_>, _, _) = (waiting.await?, self.brain.pulse(), Vec::new());
-        self.change_each(&waiting, |id, beast| {
-            events.extend(beast.interrupt().map(|frame| Event::of_frame(id, pulse, frame)))
-        })
-        .await?;
-        Ok(events)
+        let clock = Clock { pulse: self.brain.pulse(), ..Clock::default() };
+        let rounds = vec![Round { clock, interrupted: waiting.await?, messages: Vec::new() }];
+        let (sender, safe) = oneshot::channel();
+        let step = Step { rounds, audience: Audience::Terminal, ..Step::default() };
+        self.step(step, move |_, output| drop(sender.send(output.events))).await?;
+        match safe.await {
+            Ok(events) => Ok(events),
+            Err(_) => Err(self.writer.ended().await.into()),
+        }
     }
 
     /// Moves every beast to these genomes. Their memory stays.
@@ -223,7 +215,11 @@ impl Core {
         let born = self.brain.visit(|perception: &mut Perception| perception.living()).await?;
         let (old, now) = (self.world.clone(), self.brain.pulse());
         // The log must never be replayed under another genome, so everything is saved first.
-        self.change_each(&born, |id, beast| beast.settle(old.genome(id), now)).await?;
+        for ids in born.chunks(SAVED_AT_ONCE) {
+            let mut saves = self.saves_of(ids).await?;
+            saves.iter_mut().for_each(|save| save.beast.settle(old.genome(save.id), now));
+            self.replace(saves).await?.await?;
+        }
         self.save_all().await?;
         self.commit(Commit { setup: Some(setup), ..Commit::default() }).await?;
         self.world = world;

@@ -109,6 +109,10 @@ impl Engine {
         self.outbox.may_act()
     }
 
+    pub fn stored_mark(&self) -> QueueMark {
+        *self.stored_mark.borrow()
+    }
+
     pub fn queued(&self) -> usize {
         self.inbox().len()
     }

@@ -39,6 +39,7 @@ pub async fn recover(brain: &mut Brain, world: &Arc<World>, writer: &Writer) -> 
         for record in records? {
             let Entry { head, start, mut rounds, .. } = record.open()?;
             for round in &mut rounds {
+                round.interrupted.retain(|&beast| saved_at[usize::from(beast)] < head.seq);
                 round.messages.retain(|message| saved_at[usize::from(message.beast)] < head.seq);
             }
             brain.advance_idly(start);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use async_nats::jetstream::consumer::{AckPolicy, pull};
+use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
 use async_nats::jetstream::stream::Stream;
 use bytes::Bytes;
 use futures::StreamExt;
@@ -26,7 +26,10 @@ use crate::store::{QueueMark, codec};
 const CHUNK: usize = 4096;
 const PULLED_MESSAGES: usize = 2 * CHUNK;
 const PULLED_BYTES: usize = 16 << 20;
-const PURGE_EVERY: Duration = Duration::from_millis(200);
+const PURGE_EVERY: Duration = Duration::from_millis(100);
+const CHEAP_PURGE: u64 = 500;
+/// About what JetStream keeps beside each message's subject and body.
+const STORED_OVERHEAD: usize = 64;
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// How often a broker without JetStream is asked again.
 const RECHECK_EVERY: Duration = Duration::from_secs(30);
@@ -48,6 +51,14 @@ impl Queued {
             QueueMark { sequence: info.stream_sequence, published_ns: info.published.unix_timestamp_nanos() as i64 };
         Ok(Self { mark, subject: message.subject.to_string(), body: message.message.payload })
     }
+}
+
+/// How far one reader has got.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Stored {
+    through: u64,
+    messages: u64,
+    bytes: u64,
 }
 
 #[derive(Clone)]
@@ -95,6 +106,7 @@ impl Queue {
 
     async fn read(&self, stream: &Stream) -> Result<()> {
         let config = pull::Config {
+            deliver_policy: self.start(stream).await,
             ack_policy: AckPolicy::None,
             memory_storage: true,
             num_replicas: 1,
@@ -105,16 +117,7 @@ impl Queue {
         let pulls = consumer.stream().max_messages_per_batch(PULLED_MESSAGES).max_bytes_per_batch(PULLED_BYTES);
         let messages = pulls.heartbeat(Duration::from_secs(1)).expires(Duration::from_secs(5)).messages().await?;
         let mut chunks = tokio_unconstrained(messages).ready_chunks(CHUNK);
-        let (stored, mut to_purge) = watch::channel(0);
-        let purge = async {
-            while to_purge.changed().await.is_ok() {
-                let through = *to_purge.borrow_and_update();
-                stream.purge().sequence(through + 1).await?;
-                self.needs_purge.send_replace(*to_purge.borrow() != through);
-                sleep(PURGE_EVERY).await;
-            }
-            anyhow::Ok(())
-        };
+        let (stored, to_purge) = watch::channel(Stored::default());
         let apply = async {
             let mut delivered = 0;
             while let Some(chunk) = chunks.next().await {
@@ -123,14 +126,59 @@ impl Queue {
                     delivered += 1;
                     queued.push(Queued::of(message?, delivered)?);
                 }
-                let last = queued.last().map_or(0, |last| last.mark.sequence);
+                let through = queued.last().map_or(0, |last| last.mark.sequence);
+                let bytes: usize =
+                    queued.iter().map(|message| message.subject.len() + message.body.len() + STORED_OVERHEAD).sum();
                 self.distribute(queued).await?;
                 self.needs_purge.send_replace(true);
-                stored.send_replace(last);
+                stored.send_modify(|stored| {
+                    *stored = Stored { through, messages: delivered, bytes: stored.bytes + bytes as u64 }
+                });
             }
             Err::<(), _>(anyhow!("the consumer ended"))
         };
-        tokio::try_join!(purge, apply).map(drop)
+        tokio::try_join!(self.purge(stream, to_purge), apply).map(drop)
+    }
+
+    /// Past what an engine here shows to be stored, or else from the front.
+    async fn start(&self, stream: &Stream) -> DeliverPolicy {
+        let Some(mark) = self.fleet.held().iter().map(|engine| engine.stored_mark()).max_by_key(|mark| mark.sequence)
+        else {
+            return DeliverPolicy::All;
+        };
+        match stream.get_raw_message(mark.sequence).await {
+            // It is still the same stream. Other partitions may lack their parts of that last chunk.
+            Ok(message)
+                if mark.sequence > CHUNK as u64 && message.time.unix_timestamp_nanos() <= mark.published_ns.into() =>
+            {
+                DeliverPolicy::ByStartSequence { start_sequence: mark.sequence - CHUNK as u64 }
+            }
+            _ => DeliverPolicy::All,
+        }
+    }
+
+    /// nats-server 2.9 drops whole blocks cheaply but single messages slowly, so under load this waits for a lull, or
+    /// for a quarter of the queue.
+    async fn purge(&self, stream: &Stream, mut stored: watch::Receiver<Stored>) -> Result<()> {
+        let capacity =
+            u64::try_from(stream.cached_info().config.max_bytes).unwrap_or(self.fleet.settings.nats.queue_bytes as u64);
+        let mut purged = Stored::default();
+        loop {
+            let before = *stored.wait_for(|stored| *stored != purged).await?;
+            sleep(PURGE_EVERY).await;
+            let now = *stored.borrow();
+            if now == before || now.messages - purged.messages <= CHEAP_PURGE || now.bytes - purged.bytes > capacity / 4
+            {
+                // In two steps: asked to purge past its last message, the server clears the whole stream, and with it any
+                // message that arrives just then. Sequence 1 would mean the whole stream too.
+                if now.through > 1 {
+                    stream.purge().sequence(now.through).await?;
+                }
+                stream.delete_message(now.through).await.ok();
+                purged = now;
+                self.needs_purge.send_replace(*stored.borrow() != purged);
+            }
+        }
     }
 
     /// Returns once every message is stored.

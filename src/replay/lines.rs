@@ -93,10 +93,7 @@ impl<'w> Player<'w> {
         self.messages += 1;
         match self.chunk.rounds.last_mut() {
             Some(round) if round.clock.pulse == pulse => round.messages.extend(message),
-            _ => self
-                .chunk
-                .rounds
-                .push(Round { clock: Clock { pulse, ..Clock::default() }, messages: Vec::from_iter(message) }),
+            _ => self.chunk.rounds.push(Round::new(Clock { pulse, ..Clock::default() }, Vec::from_iter(message))),
         }
         Ok(())
     }

@@ -99,7 +99,7 @@ impl Player {
             && self.brain().is_waiting().await?
             && let Some(due) = self.brain().next_due()
         {
-            let rounds = vec![Round { clock: clock.at(due), messages: Vec::new() }];
+            let rounds = vec![Round::new(clock.at(due), Vec::new())];
             self.play_chunk(Chunk { rounds, ..Chunk::default() }, emits, &room, &show).await?;
         }
         if let Self::Stored(core) = self {

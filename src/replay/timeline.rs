@@ -145,7 +145,7 @@ impl<'a> Timeline<'a> {
             };
             match chunk.rounds.last_mut() {
                 Some(round) if round.clock == clock => round.messages.push(message),
-                _ => chunk.rounds.push(Round { clock, messages: vec![message] }),
+                _ => chunk.rounds.push(Round::new(clock, vec![message])),
             }
             chunk.progress = Some(done as f64 / total as f64);
             if (done % CHUNK == 0 || done == total) && !sink(std::mem::take(&mut chunk)) {

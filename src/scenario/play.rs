@@ -101,7 +101,7 @@ impl Trial {
 
     /// Returns the pulse at which a message's reflex is due, if it was held back.
     async fn run(&mut self, pulse: Pulse, messages: Vec<Message>) -> Result<Option<Pulse>> {
-        let output = self.brain.run(&[Round { clock: Clock { pulse, ..Clock::default() }, messages }], true).await?;
+        let output = self.brain.run(&[Round::new(Clock { pulse, ..Clock::default() }, messages)], true).await?;
         for event in &output.events {
             if let EventKind::Action(action) = &event.kind {
                 self.actions.push(action.key.choice);

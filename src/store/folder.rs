@@ -8,6 +8,7 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::ahead::{self, Ahead};
@@ -19,6 +20,8 @@ use super::{Head, Keeper, Store, StoreError};
 const RESERVE_BYTES: u64 = 8 << 20;
 /// What sled may write for each byte that it is given.
 const AMPLIFICATION: u64 = 4;
+/// The spare copy, once it is no longer needed.
+const SPENT: &str = "store.spent";
 
 /// A data folder that this process has locked.
 pub struct Folder {
@@ -67,6 +70,7 @@ impl Folder {
         if witnessed.is_some() && !live.join("db").exists() && !spare.exists() {
             return Err(StoreError::damaged("the file store/db is missing"));
         }
+        fs::remove_dir_all(self.path.join(SPENT)).ok();
         require_space(&self.path, 0)?;
         if live.exists() && !spare.exists() {
             self.keep_spare(&live, &spare)?;
@@ -84,7 +88,7 @@ impl Folder {
         }));
         let opened = opened.unwrap_or_else(|_| Err(StoreError::damaged("sled could not read it")));
         if spare.exists() && opened.is_ok() {
-            fs::remove_dir_all(&spare)?;
+            fs::rename(&spare, self.path.join(SPENT))?;
         } else if spare.exists() {
             fs::remove_dir_all(&live)?;
             fs::rename(&spare, &live)?;
@@ -94,11 +98,15 @@ impl Folder {
         // Recovery wrote a new snapshot, and a new store has new files.
         sync_tree(&live)?;
         File::open(&self.path)?.sync_all()?;
+        // Deleting a large copy takes a while. If the process ends first, the next start deletes the rest.
+        let spent = self.path.join(SPENT);
+        let cleaner = std::thread::spawn(move || drop(fs::remove_dir_all(spent)));
         Ok(store.kept_by(wrap(Disk {
             ahead: Ahead::new(&self.path),
             folder: self,
             admitted: Vec::new(),
             witness: None,
+            cleaner: Some(cleaner),
         })))
     }
 
@@ -139,6 +147,13 @@ pub struct Disk {
     ahead: Ahead,
     admitted: Vec<Vec<Record>>,
     witness: Option<File>,
+    cleaner: Option<JoinHandle<()>>,
+}
+
+impl Drop for Disk {
+    fn drop(&mut self) {
+        self.cleaner.take().map(JoinHandle::join);
+    }
 }
 
 impl Keeper for Disk {

@@ -25,7 +25,7 @@ pub fn message(line: &Value, world: &World) -> Message {
 }
 
 pub fn round(pulse: u64, messages: Vec<Message>) -> Round {
-    Round { clock: Clock { pulse, ..Clock::default() }, messages }
+    Round::new(Clock { pulse, ..Clock::default() }, messages)
 }
 
 /// The events, when no round holds more than `size` messages and no run more than `size` rounds.

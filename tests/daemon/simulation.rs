@@ -51,7 +51,10 @@ struct FaultyDisk {
 impl Keeper for FaultyDisk {
     fn admit(&mut self, writes: &[Record]) -> Result<(), StoreError> {
         if self.commits_left == 1 {
-            copy_tree(&self.folder, &self.wreck)?;
+            copy_tree(&self.folder.join("store"), &self.wreck.join("store"))?;
+            for file in ["store.head", "store.ahead"].into_iter().filter(|file| self.folder.join(file).exists()) {
+                std::fs::copy(self.folder.join(file), self.wreck.join(file))?;
+            }
         }
         self.commits_left = self.commits_left.saturating_sub(1);
         match self.fault {

@@ -9,6 +9,7 @@ use crate::reflexes::Held;
 pub struct Batch {
     pub(crate) clock: Clock,
     pub(crate) messages: Vec<Message>,
+    pub(crate) interrupted: Vec<BeastId>,
     pub(crate) feedback: Feedback,
     pub(crate) steps: Vec<Step>,
     /// Off when nobody will read the events.
@@ -44,6 +45,7 @@ pub(crate) enum Cause {
     Message(u32),
     Drift,
     Timeout,
+    Interruption,
 }
 
 /// One thing that happened to one beast.

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Pulse;
 use crate::episodic::Memory;
-use crate::episodic::frame::Frame;
 use crate::genome::Genome;
 use crate::lexicon::{ActionId, Pair};
 use crate::orientation::Attention;
@@ -23,12 +22,6 @@ pub struct Beast {
 impl Beast {
     pub fn is_born(&self) -> bool {
         self.body.node.is_some()
-    }
-
-    /// Stops waiting on the open frame, which is returned. A held reflex still fires.
-    pub fn interrupt(&mut self) -> Option<Frame> {
-        self.attention.interrupt();
-        self.memory.interrupt()
     }
 
     /// Readies the beast for a genome other than `old`.

@@ -92,10 +92,11 @@ impl Brain {
                 self.pass(PULSE_ROUTE).await?;
             }
             self.pulse = self.pulse.max(round.clock.pulse);
-            if !round.messages.is_empty() {
+            if !round.messages.is_empty() || !round.interrupted.is_empty() {
                 let pulse = self.pulse;
                 let batch = self.batch()?;
                 (batch.clock, batch.clock.pulse) = (round.clock, pulse);
+                batch.interrupted.extend(&round.interrupted);
                 batch.messages.extend_from_slice(&round.messages);
                 self.pass(MESSAGE_ROUTE).await?;
                 self.batch()?.messages.clear();

@@ -36,9 +36,17 @@ pub struct Message {
     pub wants_receipt: bool,
 }
 
-/// The clock advances, then the messages are handled.
+/// The clock advances, then open frames are interrupted, then the messages are handled.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Round {
     pub clock: Clock,
+    /// Beasts whose open frames were waiting when the process last ended.
+    pub interrupted: Vec<BeastId>,
     pub messages: Vec<Message>,
+}
+
+impl Round {
+    pub fn new(clock: Clock, messages: Vec<Message>) -> Self {
+        Self { clock, interrupted: Vec::new(), messages }
+    }
 }

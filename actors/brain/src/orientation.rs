@@ -81,6 +81,7 @@ impl Organ for Orientation {
             }
             step.test_mode = attention.test_mode.unwrap_or(self.world.setup.test_mode);
             match step.cause {
+                Cause::Interruption => attention.interrupt(),
                 Cause::Timeout => attention.end_wait(genome, step.importance, now),
                 Cause::Message(index) if !batch.messages[index as usize].stimuli.is_empty() => {
                     attention.notice_surprise(genome, &self.world.lexicon, step, now);

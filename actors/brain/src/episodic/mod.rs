@@ -76,6 +76,7 @@ impl Organ for Episodic {
             }
             match step.cause {
                 Cause::Drift => {}
+                Cause::Interruption => scribe.interrupt(),
                 Cause::Timeout => scribe.expire(&step),
                 Cause::Message(index) => {
                     let receipt = scribe.record(&step, &batch.messages[index as usize]);

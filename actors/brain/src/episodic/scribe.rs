@@ -103,6 +103,13 @@ impl Scribe<'_> {
         }
     }
 
+    /// A held reflex still fires.
+    pub fn interrupt(&mut self) {
+        if let Some(frame) = self.memory.interrupt() {
+            self.announce(&frame);
+        }
+    }
+
     fn open(&mut self, step: &Step, pair: Pair, held: bool) {
         let frame = Frame {
             number: step.frame,

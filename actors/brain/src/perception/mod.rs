@@ -52,6 +52,9 @@ impl Organ for Perception {
             let importance = body.importance(world.genome(beast), now);
             batch.steps.extend(body.node.map(|node| Step::new(beast, Cause::Timeout, node, importance)));
         }
+        for beast in batch.interrupted.drain(..) {
+            batch.steps.extend(self.bodies[beast].node.map(|node| Step::new(beast, Cause::Interruption, node, 0.0)));
+        }
         for (index, message) in (0..).zip(&batch.messages) {
             batch.steps.push(self.feel(&world, message, Cause::Message(index), now));
         }
