@@ -50,8 +50,6 @@ pub fn parse(text: &str, unit: Option<TimeUnit>) -> Result<Moment, String> {
 
 /// A time, or a duration such as `2h` for that long ago.
 pub fn parse_bound(text: &str) -> Result<i64, String> {
-    let ago =
-        |duration: Duration| Timestamp::now().as_millisecond().saturating_sub_unsigned(duration.as_millis() as u64);
     match humantime::parse_duration(text)
         .map_or_else(|_| parse(text, None), |duration| Ok(Moment::Exact(ago(duration))))?
     {
@@ -61,6 +59,10 @@ pub fn parse_bound(text: &str) -> Result<i64, String> {
         Moment::Exact(time) => Ok(time),
         Moment::Either { dmy, mdy } => Ok(dmy.or(mdy).unwrap_or_default()),
     }
+}
+
+pub fn ago(duration: Duration) -> i64 {
+    Timestamp::now().as_millisecond().saturating_sub_unsigned(duration.as_millis() as u64)
 }
 
 fn from_number(number: f64, unit: Option<TimeUnit>) -> Result<i64, String> {

@@ -97,8 +97,7 @@ pub async fn show(engine: &Engine, One { beast: name }: One) -> Answer {
         (memory.open_frame().copied(), memory.recent.len() as u64, memory.actions_fired, advice)
     });
     let (open, recent, actions, held) = remembered.await?;
-    let stored =
-        core.writer.visit(move |store| Ok(store.blocks(id).iter().map(|block| u64::from(block.count)).sum::<u64>()));
+    let stored = core.writer.visit(move |store| Ok(store.frame_count(id)));
     drop(core);
 
     let (lexicon, genome) = (&*world.lexicon, world.genome(id));

@@ -1,9 +1,7 @@
 //! Forgetting and editing. The rules are then rebuilt from the frames that are left, so no trace of the old ones stays.
 
-use std::sync::Arc;
-
 use neuler_brain::view::FrameView;
-use neuler_brain::{Beast, BeastId, Event, Frame, Lexicon, Status, World, check_name, hint};
+use neuler_brain::{Beast, BeastId, Event, Frame, Lexicon, Status, check_name, hint};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -106,7 +104,7 @@ async fn correct(
     erase: bool,
 ) -> Result<(usize, Vec<Frame>), ApiError> {
     let mut core = engine.core.lock().await;
-    let (mut beast, world): (_, Arc<World>) = (core.check_out(id).await?, core.world.clone());
+    let (mut beast, world) = (core.check_out(id).await?, core.world.clone());
     prepare(&mut beast);
     beast.memory.restart_rules();
     let (mut count, mut changed, mut rewrites) = (0, Vec::new(), Vec::new());

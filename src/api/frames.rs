@@ -12,7 +12,7 @@ use super::filter::{Filter, Matcher};
 use super::{Answer, ApiError, chosen, json};
 use crate::engine::Engine;
 use crate::limits::PAGE_ROWS;
-use crate::store::Store;
+use crate::store::{Block, Packed, Store, StoreError};
 
 /// The most that one turn on the store's thread reads.
 pub(super) const BLOCKS_AT_ONCE: usize = 32;
@@ -214,12 +214,12 @@ fn read_blocks(
     matcher: &Matcher,
     order: Order,
     most: usize,
-) -> Result<Vec<crate::store::Packed>, crate::store::StoreError> {
+) -> Result<Vec<Packed>, StoreError> {
     let blocks = store.blocks(id);
     let from = blocks.partition_point(|block| block.last < *matcher.numbers.start());
     let to = blocks.partition_point(|block| block.id <= *matcher.numbers.end());
     let wanted = blocks[from..to.max(from)].iter().filter(|block| matcher.may_match(block));
-    let read = |block: &crate::store::Block| store.read_block(id, *block);
+    let read = |block: &Block| store.read_block(id, *block);
     if order == Order::OldestFirst {
         wanted.take(most).map(read).collect()
     } else {

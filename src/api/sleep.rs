@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use jiff::Timestamp;
 use neuler_brain::episodic::Episodic;
 use neuler_brain::{BeastId, Frame, Status};
 use serde::{Deserialize, Serialize};
@@ -15,6 +14,7 @@ use super::correct::Pages;
 use super::{Answer, ApiError, json, living};
 use crate::engine::Engine;
 use crate::store::{Block, Save, Shelving};
+use crate::times;
 
 /// Enough to share syncs, and few enough that a due pulse is not far back in the queue.
 const BEASTS_AT_ONCE: usize = 4;
@@ -64,9 +64,8 @@ impl Policy {
 }
 
 pub async fn sleep(engine: &Engine, request: Sleep, setting: Retention) -> Answer {
-    let ago = |age: Duration| Timestamp::now().as_millisecond().saturating_sub_unsigned(age.as_millis() as u64);
     let policy = Policy {
-        cutoff: request.retention.keep_for.or(setting.keep_for).map(ago),
+        cutoff: request.retention.keep_for.or(setting.keep_for).map(times::ago),
         keep_frames: request.retention.keep_frames.or(setting.keep_frames).unwrap_or(u64::MAX),
     };
     let beasts = match &request.beast {
@@ -94,7 +93,7 @@ async fn sleepy_beasts(engine: &Engine, policy: Policy) -> Result<BTreeSet<Beast
             is_due
                 || blocks.first().is_some_and(|block| policy.has_old(block))
                 || blocks.iter().any(|block| block.interrupted > 0)
-                || recent + blocks.iter().map(|block| u64::from(block.count)).sum::<u64>() > policy.keep_frames
+                || recent + store.frame_count(id) > policy.keep_frames
         };
         Ok((0..store.lexicon().beasts.count()).map(BeastId).filter(is_sleepy).collect())
     });
@@ -116,9 +115,7 @@ async fn nap(engine: &Engine, id: BeastId, policy: Policy, tally: &mut Tally) ->
     // Folding waits until the interrupted frames are gone, so that they do not count as kept.
     let (may_fold, mut excess) = (page.is_none(), 0);
     if may_fold && (policy.cutoff.is_some() || policy.keep_frames < u64::MAX) {
-        let stored = core
-            .writer
-            .visit(move |store| Ok(store.blocks(id).iter().map(|block| u64::from(block.count)).sum::<u64>()));
+        let stored = core.writer.visit(move |store| Ok(store.frame_count(id)));
         excess = (stored.await? + beast.memory.recent.len() as u64).saturating_sub(policy.keep_frames);
         page = Pages::of(&core.writer, id).next().await?;
     }

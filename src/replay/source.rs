@@ -33,6 +33,9 @@ pub struct Columns {
     /// What a time that is a bare number counts
     #[arg(long, value_name = "UNIT")]
     pub time_unit: Option<TimeUnit>,
+    /// Take names that differ only in letter case for different names
+    #[arg(long)]
+    pub exact_names: bool,
 }
 
 pub struct Source {

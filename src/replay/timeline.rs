@@ -1,5 +1,6 @@
 //! Events with times: gathered whole, sorted, then cut into pulses. A mistake anywhere means that nothing is played.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -68,6 +69,16 @@ pub(super) fn same_name(a: &str, b: &str) -> bool {
     letters(a).next().is_some() && letters(a).eq(letters(b))
 }
 
+/// `Rex` beside `rex` may be a slip or a second beast.
+fn check_spelling(known: &mut HashMap<String, String>, name: &str) -> Result<(), String> {
+    match known.entry(name.trim().to_lowercase()).or_insert_with(|| name.into()) {
+        first if first == name => Ok(()),
+        first => Err(format!(
+            "{name:?} and {first:?} differ only in case or spaces; make them the same, or give --exact-names"
+        )),
+    }
+}
+
 pub(super) struct Timeline<'a> {
     pub world: &'a World,
     limits: Limits,
@@ -75,6 +86,8 @@ pub(super) struct Timeline<'a> {
     order: Option<DateOrder>,
     /// The times are pulse numbers.
     pub counts_pulses: bool,
+    /// Of beasts and of stimuli: the first spelling of each name. Absent when names count as they are written.
+    spellings: Option<[HashMap<String, String>; 2]>,
     events: Vec<(Moment, Message)>,
     /// The first date that reads only day first, only month first, and both ways, each with its line.
     witnesses: [Option<(u64, String)>; 3],
@@ -83,7 +96,20 @@ pub(super) struct Timeline<'a> {
 impl<'a> Timeline<'a> {
     pub fn new(world: &'a World, limits: Limits, columns: &Columns) -> Self {
         let (unit, order) = (columns.time_unit, columns.date_order);
-        Self { world, limits, unit, order, counts_pulses: false, events: Vec::new(), witnesses: Default::default() }
+        let declared = world.genomes().flat_map(|genome| genome.stimuli.keys().chain(genome.reflexes.keys()));
+        let declared =
+            declared.flat_map(|&image| world.lexicon.stimuli(image)).map(|name| (name.to_lowercase(), name.into()));
+        let spellings = (!columns.exact_names).then(|| [HashMap::new(), declared.collect()]);
+        Self {
+            world,
+            limits,
+            unit,
+            order,
+            counts_pulses: false,
+            spellings,
+            events: Vec::new(),
+            witnesses: Default::default(),
+        }
     }
 
     pub fn add(&mut self, line: u64, time: &str, beast: Option<&str>, stimulus: Stimulus) -> Result<(), String> {
@@ -94,6 +120,10 @@ impl<'a> Timeline<'a> {
             ),
             time => times::parse(time, self.unit)?,
         };
+        if let Some([beasts, stimuli]) = &mut self.spellings {
+            beast.into_iter().try_for_each(|name| check_spelling(beasts, name))?;
+            stimulus.stimuli.iter().flatten().try_for_each(|name| check_spelling(stimuli, &name.0))?;
+        }
         let witness = match moment {
             Moment::Either { dmy: Some(_), mdy: None } => Some(0),
             Moment::Either { dmy: None, mdy: Some(_) } => Some(1),

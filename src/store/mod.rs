@@ -120,8 +120,8 @@ impl Store {
         self.shelves.get(usize::from(beast)).map_or(&[], |(_, shelf)| &shelf.0)
     }
 
-    pub fn shelves(&self) -> impl Iterator<Item = (BeastId, &Shelf)> {
-        (0..).map(BeastId).zip(self.shelves.iter().map(|(_, shelf)| shelf))
+    pub fn frame_count(&self, beast: BeastId) -> u64 {
+        self.blocks(beast).iter().map(|block| u64::from(block.count)).sum()
     }
 
     pub fn read_block(&self, beast: BeastId, block: Block) -> Result<Packed, StoreError> {

@@ -47,10 +47,6 @@ impl Packed {
 pub struct Shelf(pub Vec<Block>);
 
 impl Shelf {
-    pub fn frame_count(&self) -> u64 {
-        self.0.iter().map(|block| u64::from(block.count)).sum()
-    }
-
     pub fn read(records: &Records, beast: BeastId, block: Block) -> Result<Packed, StoreError> {
         let record = records.require(block.key(beast), "a block of frames")?;
         if record.checksum() != block.checksum {

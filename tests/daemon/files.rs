@@ -82,7 +82,8 @@ fn every_way_of_saving_a_log_gives_the_same_frames() {
 
 #[test]
 fn what_is_ambiguous_or_wrong_gets_its_line_and_cause() {
-    let cases: [(&[u8], &str); 9] = [
+    let cases: [(&[u8], &str); 10] = [
+        (b"time,beast,event\n2024-01-01,rex,a\n2024-01-02,Rex,a\n", "line 3: \"Rex\" and \"rex\" differ only in case"),
         (b"time,event\n01/02/2024,a\n03/02/2024,b\n", "line 2: \"01/02/2024\" can be read day first or month first"),
         (b"time,event\n13/02/2024,a\n02/13/2024,b\n", "line 2 has the day first"),
         (b"time,event\r\n2024-01-01,a\r\n\r\nsoon,b\r\n", "line 4: cannot read \"soon\" as a time"),
