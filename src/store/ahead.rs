@@ -8,6 +8,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{Record, Records, StoreError, codec};
 
@@ -23,12 +24,14 @@ pub struct Ahead {
     path: PathBuf,
     file: Option<File>,
     end: usize,
+    /// When sled had last written, as of its last sync.
+    sled_written: Option<SystemTime>,
 }
 
 impl Ahead {
     /// sled must have synced all that the file held before.
     pub fn new(folder: &Path) -> Self {
-        Self { path: path(folder), file: None, end: 0 }
+        Self { path: path(folder), file: None, end: 0, sled_written: None }
     }
 
     /// Returns once the commits are durable, here or in sled.
@@ -42,6 +45,11 @@ impl Ahead {
             self.end = 0;
             return records.sync();
         };
+        // sled takes what it has written for durable, and soon reuses the space of what that replaced.
+        let written = Some(records.file().metadata()?.modified()?);
+        if std::mem::replace(&mut self.sled_written, written) != written {
+            records.file().sync_data()?;
+        }
         let file = match &mut self.file {
             Some(file) => file,
             unmade => unmade.insert(lay_out(&self.path)?),

@@ -155,6 +155,10 @@ impl Records {
         Ok(self.file.sync_data()?)
     }
 
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
     pub fn get(&self, key: Key) -> Result<Option<Record>, StoreError> {
         let mut sealed = Vec::new();
         for index in 0.. {
