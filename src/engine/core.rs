@@ -126,8 +126,7 @@ impl Core {
         }
         self.unsaved.note(self.seq + 1, &output.touched, work_beside_messages(&step.rounds));
         let messages = output.touched.len() - step.rounds.iter().map(|round| round.interrupted.len()).sum::<usize>();
-        // In proportion to the batch, so that saving keeps up and never makes a small batch slow.
-        let overdue = self.unsaved.take_overdue(8 + messages / 4);
+        let overdue = self.unsaved.take_overdue(messages);
         Ok((output, self.saves_of(&overdue).await?))
     }
 

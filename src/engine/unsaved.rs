@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use neuler_brain::BeastId;
 
 /// How much work a beast may lag behind its save, counted in messages. It bounds the log, the frames held in memory,
-/// and the time that recovery takes.
-const LAG_ALLOWED: u64 = 1_000_000;
+/// and the time that recovery takes. Many beasts get the most, so that each save is worth its cost.
+const LAG_ALLOWED: [u64; 2] = [300_000, 800_000];
+const LAG_PER_BEAST: u64 = 80;
 
 #[derive(Default)]
 pub struct Unsaved {
@@ -49,8 +50,12 @@ impl Unsaved {
         self.oldest().map(|change| change.seq)
     }
 
-    pub fn take_overdue(&mut self, most: usize) -> Vec<BeastId> {
-        self.take(most, LAG_ALLOWED)
+    /// The share of the overdue beasts that a batch of `messages` should save. Taking them at twice the pace at which
+    /// they fall due keeps up, and lets the store work beside the brain instead of holding it up all at once.
+    pub fn take_overdue(&mut self, messages: usize) -> Vec<BeastId> {
+        let lag = (LAG_PER_BEAST * self.queue.len() as u64).clamp(LAG_ALLOWED[0], LAG_ALLOWED[1]);
+        let pace = 2 * self.queue.len() * messages / lag as usize;
+        self.take(4 + pace.min(messages / 4), lag)
     }
 
     pub fn take_any(&mut self, most: usize) -> Vec<BeastId> {
