@@ -143,11 +143,13 @@ impl Cli {
 
 impl Command {
     fn runtime(&self) -> std::io::Result<Runtime> {
+        // The first touch of a huge page can stall a thread for milliseconds.
+        #[cfg(target_os = "linux")]
+        if !matches!(self, Self::Research(_)) {
+            rustix::thread::disable_transparent_huge_pages(true).ok();
+        }
         match self {
             Self::Serve { .. } => {
-                // The first touch of a huge page can stall a thread for milliseconds.
-                #[cfg(target_os = "linux")]
-                rustix::thread::disable_transparent_huge_pages(true).ok();
                 // One core is left to the store's thread.
                 let cores = std::thread::available_parallelism()?.get();
                 Builder::new_multi_thread().worker_threads((cores - 1).max(1)).enable_all().build()

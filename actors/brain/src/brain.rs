@@ -1,6 +1,8 @@
 //! The handle on the four actors: it runs the clock and sends batches on their way.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ractor::{Actor, ActorRef};
 use tokio::sync::oneshot;
@@ -38,6 +40,8 @@ pub struct Brain {
     organs: Organs,
     /// Kept between passes for its buffers. Absent after a failure.
     parcel: Option<Box<Parcel>>,
+    /// Set when an organ fails a visit, so that the next run reports it even if it has nothing to do.
+    has_failed: AtomicBool,
     pulse: Pulse,
 }
 
@@ -51,13 +55,13 @@ impl Brain {
     pub async fn start(world: Arc<World>, pulse: Pulse) -> Result<Self, BrainFailure> {
         let (supervisor, _) = Actor::spawn(None, Supervisor, ()).await.map_err(|_| BrainFailure)?;
         let (organs, parcel) = fresh_organs(&supervisor, world).await?;
-        Ok(Self { supervisor, organs, parcel, pulse })
+        Ok(Self { supervisor, organs, parcel, has_failed: false.into(), pulse })
     }
 
     /// Replaces the organs with empty ones.
     pub async fn renew(&mut self, world: Arc<World>, pulse: Pulse) -> Result<(), BrainFailure> {
         (self.organs, self.parcel) = fresh_organs(&self.supervisor, world).await?;
-        self.pulse = pulse;
+        (self.pulse, self.has_failed) = (pulse, false.into());
         Ok(())
     }
 
@@ -84,6 +88,9 @@ impl Brain {
 
     /// With `emits` off, no events are made.
     pub async fn run(&mut self, rounds: &[Round], emits: bool) -> Result<Output, BrainFailure> {
+        if self.has_failed.load(Relaxed) {
+            return Err(BrainFailure);
+        }
         self.batch()?.emits = emits;
         for round in rounds {
             while let Some(due) = self.next_due().filter(|&due| due <= round.clock.pulse) {
@@ -114,8 +121,9 @@ impl Brain {
         let call = Call::Visit(Box::new(move |organ| {
             organ.downcast_mut().map(|organ| sender.send(visit(organ)));
         }));
-        self.organs[O::PLACE].cast(call).map_err(|_| BrainFailure)?;
-        receiver.await.map_err(|_| BrainFailure)
+        // A call that cannot be sent is dropped, and the receiver hears of that too.
+        self.organs[O::PLACE].cast(call).ok();
+        receiver.await.inspect_err(|_| self.has_failed.store(true, Relaxed)).map_err(|_| BrainFailure)
     }
 
     /// Copies of the beasts, as they are.
