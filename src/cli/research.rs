@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use neuler_research::Research;
 use neuler_research::cli::{Command, run as run_agents};
-use serde_json::{Value, json};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::output::Output;
@@ -20,7 +20,7 @@ pub async fn run(mut command: Command, settings: Settings, output: Output) -> Re
     if matches!(command, Command::Session(_))
         && let Some(Link::Daemon(bus)) = Link::running(&settings).await.ok().flatten()
     {
-        let research = Research::start(settings.research.clone(), &settings.data, None).await?;
+        let research = Research::start(settings.research.clone(), &settings.data).await?;
         if let Ok(archive) = Archive::open(&bus).await {
             for id in archive.sessions().await? {
                 archive.fetch(id, &research.session_folder(id), false).await?;
@@ -49,10 +49,7 @@ pub async fn run(mut command: Command, settings: Settings, output: Output) -> Re
 
 /// Through the daemon, so that a beast that started the job hears the review as its reply.
 async fn review(bus: &Bus, id: Uuid, accept: bool, note: Option<&str>, output: Output) -> Result<()> {
-    let reviewed = ask(bus, "review", json!({ "session_id": id, "accept": accept, "note": note })).await?;
+    let request = api::json(&json!({ "session_id": id, "accept": accept, "note": note }))?;
+    let reviewed = bus.ask(bus.subjects.of("research.review"), request).await?;
     output.show(&reviewed, |session| format!("session {id} is {}", plain(&session["status"])))
-}
-
-async fn ask(bus: &Bus, call: &str, request: Value) -> api::Answer {
-    bus.ask(bus.subjects.of(&format!("research.{call}")), api::json(&request)?).await
 }

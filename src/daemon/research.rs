@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bytes::Bytes;
 use neuler_brain::genome::ResearchKind;
 use neuler_brain::{Action, EventKind as BeastEvent};
-use neuler_research::{Event, EventKind, Job, Research, Session, Status};
+use neuler_research::{BudgetChange, Event, EventKind, Job, Research, Session, Status};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio::sync::broadcast::{Receiver, error::RecvError};
@@ -44,11 +44,12 @@ struct Which {
     session_id: Uuid,
     accept: Option<bool>,
     note: Option<String>,
+    budget: Option<BudgetChange>,
 }
 
 impl Laboratory {
     pub async fn start(fleet: &Arc<Fleet>, bus: &Bus, refusals: &Refusals) -> Result<Self> {
-        let research = Research::start(fleet.settings.research.clone(), &fleet.settings.data, None).await?;
+        let research = Research::start(fleet.settings.research.clone(), &fleet.settings.data).await?;
         let (events, (refuse, refused)) = (research.subscribe(), mpsc::unbounded_channel());
         let shared = match fleet.peers {
             Some(_) => Some(Jobs::start(bus, &research, cluster::replicas(&fleet.settings, bus)).await?),
@@ -75,21 +76,20 @@ impl Laboratory {
             }
             return api::json(&json!({ "sessions": self.research.list().await.map_err(refused)? }));
         }
-        let Which { session_id, accept, note } = api::parse(&body)?;
+        let Which { session_id, accept, note, budget } = api::parse(&body)?;
         if let Some(jobs) = &self.shared {
             jobs.fetch(session_id).await.map_err(ApiError::unavailable)?;
         }
         let session = self.research.show(session_id).await.map_err(ApiError::missing)?;
-        match (name, accept, &self.shared) {
-            ("show", ..) => return api::json(&session),
-            ("continue", _, Some(jobs)) => jobs.order(session_id, None).await.map_err(refused)?,
-            ("continue", _, None) => self.research.resume(session_id).await.map_err(refused)?,
-            ("review", Some(accept), _) => {
+        match (name, accept) {
+            ("show", _) => return api::json(&session),
+            ("continue", _) => self.resume(&session, budget).await.map_err(refused)?,
+            ("review", Some(accept)) => {
                 self.research.review(session_id, accept, note).await.map_err(refused)?;
                 let Session { status, review, .. } = self.research.show(session_id).await.map_err(refused)?;
                 return api::json(&json!({ "session_id": session_id, "status": status, "review": review }));
             }
-            ("review", None, _) => return Err(ApiError::bad("a review needs `accept`: true or false")),
+            ("review", None) => return Err(ApiError::bad("a review needs `accept`: true or false")),
             _ => return Err(ApiError::missing("there is no such research call")),
         }
         api::json(&json!({ "session_id": session_id }))
@@ -100,6 +100,22 @@ impl Laboratory {
         job.check()?;
         let id = job.session_id.unwrap_or_else(Uuid::new_v4);
         jobs.order(id, Some(job)).await.map(|()| id)
+    }
+
+    async fn resume(&self, session: &Session, budget: Option<BudgetChange>) -> Result<()> {
+        let id = session.session_id;
+        if let Some(budget) = budget {
+            // Another daemon's work holds no lock here.
+            ensure!(self.shared.is_none() || session.status != Status::InProgress, "session {id} is running already");
+            self.research.change_budget(id, budget).await?;
+            if let Some(jobs) = &self.shared {
+                jobs.store(id, true).await?;
+            }
+        }
+        match &self.shared {
+            Some(jobs) => jobs.order(id, None).await,
+            None => self.research.resume(id).await,
+        }
     }
 
     async fn relay(self, mut events: Receiver<Event>, mut refused: mpsc::UnboundedReceiver<Event>) {

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
@@ -12,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Settings, files};
+use crate::{Settings, files, http};
 
 const MOST_FILES: usize = 200_000;
-const LARGEST_DOWNLOAD: ByteSize = ByteSize::mib(64);
+const LARGEST_DOWNLOAD: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dataset {
@@ -58,16 +57,27 @@ impl Dataset {
             Self::Mnist => mnist(settings, cache).await?,
             Self::Files(path) => path.clone(),
         };
-        let (folder, largest) = (experiment.join("data"), settings.max_dataset);
-        files::blocking(move || {
-            let name = copy(&source, &folder, largest).with_context(|| unusable(&source))?;
-            Ok(Data { name, sha256: Some(fingerprint(&folder)?) })
-        })
-        .await
+        Data::stage(source, experiment, settings, Transfer::Copy).await
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Transfer {
+    Copy,
+    /// A hard link, where the file system has them.
+    Link,
+}
+
 impl Data {
+    pub(crate) async fn stage(source: PathBuf, experiment: &Path, settings: &Settings, how: Transfer) -> Result<Self> {
+        let (folder, largest) = (experiment.join("data"), settings.max_dataset);
+        files::blocking(move || {
+            let name = copy(&source, &folder, largest, how).with_context(|| unusable(&source))?;
+            Ok(Self { name, sha256: Some(fingerprint(&folder)?) })
+        })
+        .await
+    }
+
     /// The value of `NEULER_DATASET`.
     pub fn location(&self) -> String {
         if self.sha256.is_some() { format!("/data/{}", self.name) } else { self.name.clone() }
@@ -95,7 +105,7 @@ fn unusable(source: &Path) -> String {
 }
 
 /// Returns the name of the copy inside `folder`.
-fn copy(source: &Path, folder: &Path, largest: ByteSize) -> Result<String> {
+fn copy(source: &Path, folder: &Path, largest: ByteSize, how: Transfer) -> Result<String> {
     let real = source.canonicalize()?;
     let name = source.file_name().or(real.file_name()).context("it has no name")?.to_string_lossy().into_owned();
     files::remove_folder(folder)?;
@@ -110,7 +120,10 @@ fn copy(source: &Path, folder: &Path, largest: ByteSize) -> Result<String> {
             std::fs::create_dir(&target)?;
             0o755
         } else {
-            std::fs::copy(entry.path(), &target).with_context(|| format!("cannot copy {}", entry.path().display()))?;
+            if how == Transfer::Copy || std::fs::hard_link(entry.path(), &target).is_err() {
+                std::fs::copy(entry.path(), &target)
+                    .with_context(|| format!("cannot copy {}", entry.path().display()))?;
+            }
             0o644
         };
         std::fs::set_permissions(&target, PermissionsExt::from_mode(mode))?;
@@ -130,7 +143,7 @@ fn list(root: &Path, largest: ByteSize) -> Result<Vec<DirEntry>> {
             bail!("{} is a link or a special file; put a copy in its place", entry.path().display());
         }
         ensure!(size <= largest.0, "it is larger than research.lab.max_dataset ({largest})");
-        ensure!(entries.len() < MOST_FILES, "it has more than {MOST_FILES} files");
+        ensure!(entries.len() <= MOST_FILES, "it has more than {MOST_FILES} files and folders");
         entries.push(entry);
     }
     ensure!(size > 0, "it is empty");
@@ -154,26 +167,11 @@ async fn mnist(settings: &Settings, cache: &Path) -> Result<PathBuf> {
     if tokio::fs::read(&path).await.is_ok_and(|bytes| files::sha256(bytes) == expected) {
         return Ok(path);
     }
-    let bytes = download(&settings.mnist_url).await.with_context(|| {
+    let bytes = http::download(&settings.mnist_url, LARGEST_DOWNLOAD).await.with_context(|| {
         format!("cannot fetch MNIST from research.lab.mnist_url; with no network, put the file at {}", path.display())
     })?;
     let found = files::sha256(&bytes);
     ensure!(found == expected, "the MNIST download has SHA-256 {found}, but research.lab.mnist_sha256 is {expected}");
     files::write(&path, bytes)?;
     Ok(path)
-}
-
-async fn download(url: &str) -> Result<Vec<u8>> {
-    // This fails only if the process has chosen its provider already.
-    #[allow(deprecated, reason = "ring needs no C toolchain beyond a compiler, and the file is checked by hash")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let patience = Duration::from_secs(30);
-    let client = reqwest::Client::builder().connect_timeout(patience).read_timeout(patience).build()?;
-    let reply = client.get(url).send().await.and_then(reqwest::Response::error_for_status);
-    let (mut reply, mut bytes) = (reply.map_err(reqwest::Error::without_url)?, Vec::new());
-    while let Some(chunk) = reply.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        ensure!(bytes.len() as u64 <= LARGEST_DOWNLOAD.0, "the file is larger than {LARGEST_DOWNLOAD}");
-    }
-    Ok(bytes)
 }

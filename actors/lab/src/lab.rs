@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use crate::dataset::Transfer;
 use crate::experiment::{self, seeds_for_rehearsal};
 use crate::sandbox::{self, Run, Sandbox, Script};
 use crate::{Analysis, Data, Dataset, Interpreter, Measurement, Plan, Results, SeedResult, Settings};
@@ -60,6 +61,11 @@ impl Lab {
     /// Copies the data set into the experiment's folder.
     pub async fn stage(&self, dataset: &Dataset, folder: &Path) -> Result<Data> {
         dataset.copy_into(folder, &self.settings, &self.cache).await
+    }
+
+    /// Like [`Lab::stage`], for a copy that is the caller's own and will not change: its files are shared, not copied.
+    pub async fn adopt(&self, files: &Path, folder: &Path) -> Result<Data> {
+        Data::stage(files.into(), folder, &self.settings, Transfer::Link).await
     }
 
     /// The staged data's file names, array shapes and first lines. Empty for synthetic data.

@@ -5,6 +5,7 @@
 mod dataset;
 mod experiment;
 mod files;
+pub mod http;
 mod inspect;
 mod lab;
 mod measurement;

@@ -49,3 +49,30 @@ impl Measurement {
         Ok(measured)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{analyse, sandbox::Ending};
+
+    #[test]
+    fn whatever_a_script_writes_is_refused_or_gives_a_finite_interval() {
+        const SCRAPS: [&str; 10] = ["e99", "e308", "e-320", "-", "9", "NaN", "\"", "\\n", "[", "null"];
+        let mut accepted = Vec::new();
+        for seed in 0..20_000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut written = r#"{"metric":"m","higher_is_better":true,"baseline":1,"treatment":2}"#.to_owned();
+            for _ in 0..random.usize(1..3) {
+                written.insert_str(random.usize(..written.len()), random.choice(SCRAPS).unwrap());
+            }
+            let files = [("results.json".into(), written.into())].into();
+            accepted.extend(Measurement::of(&Run { ending: Ending::Exited(0), output: String::new(), files }));
+        }
+        accepted.retain(|measured| measured.metric == "m");
+        assert!(accepted.len() > 100);
+        for seeds in accepted.windows(3) {
+            let estimate = analyse(seeds, &seeds[0], 0.0).estimate.unwrap();
+            assert!(estimate.interval.iter().all(|end| end.is_finite()), "{seeds:?}");
+        }
+    }
+}

@@ -62,10 +62,14 @@ print(json.dumps({'version': sys.version.split()[0], 'prefix': os.path.realpath(
         let (python, wanted) = (environment.join("bin/python"), environment.join("requirements.txt"));
         files::write(&wanted, requirements)?;
         // Building a source package would run its code outside the sandbox.
-        output_of(module(&python, "pip").args(["install", "--quiet", "--only-binary", ":all:", "-r"]).arg(wanted))
+        let install = ["install", "--quiet", "--disable-pip-version-check", "--only-binary", ":all:", "-r"];
+        output_of(module(&python, "pip").args(install).arg(wanted))
             .await
             .context("cannot install the experiments' Python packages; check the network and research.lab.packages")?;
-        files::write(&environment.join(INSTALLED), output_of(module(&python, "pip").arg("freeze")).await?)
+        // So would starting the environment's own interpreter again, which obeys the packages' `.pth` files.
+        let mut list = Command::new(&self.executable);
+        list.args(["-I", "-S", "-c", include_str!("../python/list_packages.py")]).arg(environment);
+        files::write(&environment.join(INSTALLED), output_of(&mut list).await?)
     }
 }
 
@@ -76,7 +80,16 @@ fn module(python: impl AsRef<OsStr>, name: &str) -> Command {
     command
 }
 
+/// Neuler's settings and the keys of services, which Python has no use for.
+fn is_private(variable: &str) -> bool {
+    ["NEULER_", "NATS_", "LANGFUSE_", "OTEL_"].iter().any(|prefix| variable.starts_with(prefix))
+        || variable.ends_with("_API_KEY")
+}
+
 async fn output_of(command: &mut Command) -> Result<String> {
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_private(&name.to_string_lossy())) {
+        command.env_remove(name);
+    }
     let done = command.stdin(std::process::Stdio::null()).kill_on_drop(true).output().await?;
     let [output, errors] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     ensure!(done.status.success(), "{}", format!("{output}{errors}").trim());

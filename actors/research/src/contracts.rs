@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use clap::Args;
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
@@ -44,6 +45,37 @@ pub struct Budget {
 impl Default for Budget {
     fn default() -> Self {
         Self { time_min: 30.0, cost_usd: 0.5 }
+    }
+}
+
+impl Budget {
+    pub fn check(self) -> Result<()> {
+        let Self { time_min, cost_usd } = self;
+        ensure!(
+            time_min > 0.0 && time_min <= MAX_TIME_MIN,
+            "the time budget must be above 0 and at most {MAX_TIME_MIN} minutes"
+        );
+        ensure!(cost_usd.is_finite() && cost_usd >= 0.0, "the cost budget must be 0 or more dollars");
+        Ok(())
+    }
+}
+
+/// New totals, from flags or JSON. One that is left out stays as it is.
+#[derive(Clone, Copy, Debug, Args, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetChange {
+    /// Most minutes of work for the whole session [default: 30]
+    #[arg(long = "time", value_name = "MINUTES")]
+    time_min: Option<f64>,
+    /// Most US dollars of model calls for the whole session [default: 0.5]
+    #[arg(long = "cost", value_name = "USD")]
+    cost_usd: Option<f64>,
+}
+
+impl BudgetChange {
+    pub(crate) fn apply(self, budget: &mut Budget) {
+        budget.time_min = self.time_min.unwrap_or(budget.time_min);
+        budget.cost_usd = self.cost_usd.unwrap_or(budget.cost_usd);
     }
 }
 
@@ -108,12 +140,7 @@ impl Job {
     pub fn check(&self) -> Result<()> {
         ensure!(!self.task.trim().is_empty(), "the task is empty");
         ensure!(self.task.len() <= MAX_TASK_BYTES, "the task is longer than {MAX_TASK_BYTES} bytes");
-        let Budget { time_min, cost_usd } = self.budget;
-        ensure!(
-            time_min > 0.0 && time_min <= MAX_TIME_MIN,
-            "the time budget must be above 0 and at most {MAX_TIME_MIN} minutes"
-        );
-        ensure!(cost_usd.is_finite() && cost_usd >= 0.0, "the cost budget must be 0 or more dollars");
+        self.budget.check()?;
         crate::solution::check(self)
     }
 }

@@ -10,11 +10,11 @@ use crate::{
     contracts::{Job, SolutionType},
     experiment::{self, Bench, Setup},
     hypothesis,
-    librarian::Paper,
+    librarian::{Paper, Scope, ScopeFlags},
     model::{Question, Tier},
     paper::{self, Study},
     run::Run,
-    scout::{self, Depth, SearchFlags, Survey},
+    scout::{self, Depth, Survey},
     solution::Finding,
     text,
 };
@@ -27,11 +27,16 @@ const GAPS_SHOWN: usize = 3;
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub depth: Depth,
-    /// An input file to search instead of the public indexes.
-    pub corpus: Option<String>,
-    pub until_year: Option<i32>,
+    #[serde(flatten)]
+    pub scope: Scope,
     #[serde(flatten)]
     pub setup: Setup,
+}
+
+impl Options {
+    pub fn check(&self) -> Result<()> {
+        self.scope.check().and(self.setup.check())
+    }
 }
 
 #[derive(Debug, Args)]
@@ -43,7 +48,7 @@ pub struct Flags {
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     depth: Depth,
     #[command(flatten)]
-    search: SearchFlags,
+    scope: ScopeFlags,
     #[command(flatten)]
     pub setup: Setup,
 }
@@ -51,24 +56,24 @@ pub struct Flags {
 impl Flags {
     pub fn job(self) -> Result<Job> {
         let mut job = Job::new(SolutionType::E2E, &self.task);
-        let scout::Options { corpus, until_year, .. } = self.search.options(&mut job)?;
-        job.set_options(&Options { depth: self.depth, corpus, until_year, setup: self.setup })?;
+        let scope = self.scope.scope(&mut job)?;
+        job.set_options(&Options { depth: self.depth, scope, setup: self.setup })?;
         Ok(job)
     }
 }
 
 pub async fn solve(run: &Run) -> Result<Finding> {
-    let (task, Options { depth, corpus, until_year, setup }) = (&run.job.task, run.job.options()?);
+    let (task, Options { depth, scope, setup }) = (&run.job.task, run.job.options()?);
     // A missing model, sandbox or data set should show before anything is paid for.
     run.require_model()?;
     let means = Bench::prepare(run, &setup).await?.means(setup.compute).await?;
 
-    let scouting = scout::Options { depth, corpus: corpus.clone(), until_year, ..Default::default() };
+    let scouting = scout::Options { depth, scope: scope.clone(), ..Default::default() };
     let (survey, literature) = scout::survey(run, &topic(run, task).await?, &scouting).await?;
     let usable = survey.papers.iter().map(|listed| &listed.paper).filter(|paper| !paper.retracted);
     let papers: Vec<Paper> = usable.take(hypothesis::CONTEXT_PAPERS).cloned().collect();
 
-    let proposing = hypothesis::Options { context: papers.clone(), corpus, until_year, ..Default::default() };
+    let proposing = hypothesis::Options { context: papers.clone(), scope, ..Default::default() };
     let (ranking, hypotheses) = hypothesis::rank(run, &gap(task, &survey), &proposing, Some(means)).await?;
     let chosen = ranking.hypotheses.first().with_context(|| {
         format!("the Reviewer refused every hypothesis, so there is nothing to test: {}", ranking.refusals.join("; "))

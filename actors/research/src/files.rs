@@ -1,28 +1,36 @@
 //! File operations that the agents share.
 
 use std::{
+    collections::HashMap,
     fs,
     io::Read,
+    os::unix::fs::MetadataExt,
     path::{Component, Path},
 };
 
 use anyhow::{Context, Result, ensure};
 pub use neuler_lab::write_atomically;
 use sha2::{Digest, Sha256};
+use walkdir::{DirEntry, WalkDir};
 
 /// Copies a folder's plain files and folders. Links, which could lead anywhere, and hidden files, which could hold
 /// secrets, are left behind.
-pub fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
+pub fn copy_folder(from: &Path, to: &Path, max_bytes: u64) -> Result<()> {
+    let shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let (mut copies, mut size) = (HashMap::new(), 0_u64);
+    for entry in WalkDir::new(from).into_iter().filter_entry(shown) {
         let entry = entry?;
-        let (kind, target) = (entry.file_type()?, to.join(entry.file_name()));
-        if entry.file_name().to_string_lossy().starts_with('.') {
-            continue;
-        } else if kind.is_dir() {
-            copy_folder(&entry.path(), &target)?;
-        } else if kind.is_file() {
-            fs::copy(entry.path(), target)?;
+        let (found, target) = (entry.metadata()?, to.join(entry.path().strip_prefix(from)?));
+        if entry.path() == from || found.is_dir() {
+            fs::create_dir_all(target)?;
+        } else if found.is_file() {
+            size = size.saturating_add(found.len());
+            ensure!(size <= max_bytes, "it is larger than {} MiB", max_bytes >> 20);
+            // A file with two names, such as a session's data set, stays one file.
+            let earlier = copies.insert((found.dev(), found.ino()), target.clone());
+            if earlier.is_none_or(|earlier| fs::hard_link(earlier, &target).is_err()) {
+                fs::copy(entry.path(), target)?;
+            }
         }
     }
     Ok(())

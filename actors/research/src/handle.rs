@@ -7,21 +7,22 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 use jiff::Timestamp;
-use ractor::{Actor, ActorCell, ActorRef};
-use tokio::sync::{broadcast, oneshot};
+use ractor::{Actor, ActorRef};
+use tokio::sync::{Semaphore, broadcast, oneshot};
 use uuid::Uuid;
 
 use crate::{
     budget::DailyCap,
     compute::Compute,
-    contracts::Job,
+    contracts::{BudgetChange, Job},
     events::{Event, EventKind},
-    manager::{self, Conduct, Manager, Services},
+    manager::{self, Conduct, Services},
     model::Models,
     roster::{Place, Roster},
     session::{HumanReview, Session, Status, Summary},
     settings::Settings,
     store::{OpenSession, Store},
+    supervisor::Supervisor,
 };
 
 const EVENT_BACKLOG: usize = 1024;
@@ -29,7 +30,7 @@ const EVENT_BACKLOG: usize = 1024;
 #[derive(Clone)]
 pub struct Research {
     services: Arc<Services>,
-    manager: ActorRef<Conduct>,
+    supervisor: ActorRef<Conduct>,
     roster: Roster,
 }
 
@@ -38,31 +39,30 @@ pub(crate) type Ending = oneshot::Receiver<Result<Session>>;
 
 impl Research {
     /// Starts the agents for a daemon: with the daily cap, and with heavy work at low priority.
-    pub async fn start(settings: Settings, data: &Path, supervisor: Option<ActorCell>) -> Result<Self> {
-        Self::spawn(settings, data, supervisor, true).await
+    pub async fn start(settings: Settings, data: &Path) -> Result<Self> {
+        Self::spawn(settings, data, true).await
     }
 
     /// Starts the agents for a command that somebody is waiting for.
     pub(crate) async fn start_in_foreground(settings: Settings, data: &Path) -> Result<Self> {
-        Self::spawn(settings, data, None, false).await
+        Self::spawn(settings, data, false).await
     }
 
-    async fn spawn(settings: Settings, data: &Path, supervisor: Option<ActorCell>, daemon: bool) -> Result<Self> {
+    async fn spawn(settings: Settings, data: &Path, daemon: bool) -> Result<Self> {
+        settings.librarian.check()?;
         let store = Store::new(data, settings.lab.max_dataset.0)?;
         let services = Arc::new(Services {
             models: Models::new(&settings.model)?,
             compute: Compute::new(daemon),
             lab: Default::default(),
             daily_cap: daemon.then(|| DailyCap::new(settings.daily_cost_usd, store.root().join("spent-today.json"))),
+            turns: Semaphore::new(settings.parallel_sessions.clamp(1, 1024)),
             events: broadcast::channel(EVENT_BACKLOG).0,
             settings,
             store,
         });
-        let (manager, _) = match supervisor {
-            Some(supervisor) => Actor::spawn_linked(None, Manager, services.clone(), supervisor).await?,
-            None => Actor::spawn(None, Manager, services.clone()).await?,
-        };
-        Ok(Self { services, manager, roster: Roster::default() })
+        let (supervisor, _) = Actor::spawn(None, Supervisor(services.clone()), ()).await?;
+        Ok(Self { services, supervisor, roster: Roster::default() })
     }
 
     /// Answers as soon as the session is on disk. A job whose `session_id` exists already resumes that session.
@@ -79,6 +79,17 @@ impl Research {
             self.carry_on(id, |_| Ok(false)).await?;
         }
         Ok(())
+    }
+
+    /// Sets new totals for a session that is not running.
+    pub async fn change_budget(&self, id: Uuid, change: BudgetChange) -> Result<()> {
+        self.with_store(move |store| {
+            let mut open = store.open(id)?;
+            change.apply(&mut open.session.job.budget);
+            open.session.job.budget.check()?;
+            open.save()
+        })
+        .await
     }
 
     pub fn is_running(&self, id: Uuid) -> bool {
@@ -168,7 +179,7 @@ impl Research {
 
     fn conduct(&self, open: OpenSession, place: Place) -> Result<Ending> {
         let (done, ending) = oneshot::channel();
-        self.manager.cast(Conduct { open, place, done }).map_err(|_| anyhow!("the Research Manager has stopped"))?;
+        self.supervisor.cast(Conduct { open, place, done }).map_err(|_| anyhow!("the Research Manager has stopped"))?;
         Ok(ending)
     }
 
@@ -178,5 +189,31 @@ impl Research {
     ) -> Result<T> {
         let store = self.services.store.clone();
         tokio::task::spawn_blocking(move || work(&store)).await?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn research_goes_on_after_the_manager_or_an_agent_has_died() {
+        let data = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(data.path().join("research/inputs")).unwrap();
+        std::fs::write(data.path().join("research/inputs/library.csv"), "Title\nOperator splitting").unwrap();
+        let settings = json!({"librarian": {"embedding_model": "none"}, "trace": {"url": "none"}});
+        let research = Research::start(serde_json::from_value(settings).unwrap(), data.path()).await.unwrap();
+        for kill_an_agent in [false, true] {
+            let manager = research.supervisor.get_children().remove(0);
+            let victim = if kill_an_agent { manager.get_children().remove(0) } else { manager.clone() };
+            victim.kill();
+            manager.wait(None).await.unwrap();
+
+            let job = json!({"task": "splitting", "solution_type": "A", "corpus": "library.csv", "no_llm": true});
+            let (_, ending) = research.begin(serde_json::from_value(job).unwrap()).await.unwrap();
+            assert_eq!(ending.await.unwrap().unwrap().result["papers"][0]["title"], "Operator splitting");
+        }
     }
 }

@@ -2,26 +2,15 @@
 
 use std::{net::IpAddr, time::Duration};
 
-use anyhow::{Result, ensure};
-use reqwest::{ClientBuilder, Response, header::RETRY_AFTER};
+pub use neuler_lab::http::{client, download, fetch, read_at_most};
+use reqwest::{ClientBuilder, Response, header::RETRY_AFTER, redirect};
 use url::{Host, Url};
 
-pub fn client() -> ClientBuilder {
-    // Fails only when a provider is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds without CMake or C++")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder()
-        .user_agent(concat!("neuler/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(Duration::from_secs(10))
-}
-
-pub async fn read_at_most(mut response: Response, limit: usize) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
-        ensure!(body.len() + chunk.len() <= limit, "the reply is larger than {} MiB", limit >> 20);
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
+/// For a server that is sent a key. A redirect would carry the key to another host, and so would a proxy that stood
+/// before a server on this machine.
+pub fn client_for(url: &Url) -> ClientBuilder {
+    let client = client().redirect(redirect::Policy::none());
+    if names_address(url, |address| address.is_loopback()) { client.no_proxy() } else { client }
 }
 
 pub fn header<T: std::str::FromStr>(response: &Response, name: &str) -> Option<T> {
@@ -37,9 +26,13 @@ pub fn wait_before_retry(response: Option<&Response>, attempt: u32) -> Duration 
 
 /// Whether a URL plainly names this machine or a private network. Other names need resolving first.
 pub fn is_private_url(url: &Url) -> bool {
+    names_address(url, is_private)
+}
+
+fn names_address(url: &Url, is_wanted: impl Fn(IpAddr) -> bool) -> bool {
     match url.host() {
-        Some(Host::Ipv4(address)) => is_private(address.into()),
-        Some(Host::Ipv6(address)) => is_private(address.into()),
+        Some(Host::Ipv4(address)) => is_wanted(address.into()),
+        Some(Host::Ipv6(address)) => is_wanted(address.into()),
         Some(Host::Domain(name)) => name == "localhost",
         None => true,
     }

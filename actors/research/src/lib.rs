@@ -2,6 +2,7 @@
 
 mod agent;
 mod budget;
+mod citation;
 pub mod cli;
 mod compute;
 mod contracts;
@@ -26,10 +27,11 @@ mod session;
 mod settings;
 mod solution;
 mod store;
+mod supervisor;
 mod text;
 mod trace;
 
-pub use contracts::{Budget, ESCALATION_THRESHOLD, Job, Outcome, SolutionType, schemas};
+pub use contracts::{Budget, BudgetChange, ESCALATION_THRESHOLD, Job, Outcome, SolutionType, schemas};
 pub use escalation::Calibration;
 pub use events::{Event, EventKind};
 pub use handle::Research;
@@ -39,4 +41,9 @@ pub use settings::Settings;
 /// Starts a real sandbox and checks it from inside. Returns a line that says what works, or how to get one.
 pub async fn check_sandbox(settings: &Settings) -> anyhow::Result<String> {
     neuler_lab::self_check(&settings.lab).await
+}
+
+/// Says which language model is set up, or how to set one up. It asks the model nothing.
+pub fn check_model(settings: &Settings) -> anyhow::Result<String> {
+    model::Models::new(&settings.model)?.describe()
 }

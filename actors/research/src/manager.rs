@@ -6,10 +6,7 @@ use anyhow::{Result, anyhow};
 use futures::FutureExt;
 use neuler_lab::Lab;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use tokio::{
-    sync::{OnceCell, Semaphore, broadcast, oneshot},
-    task::JoinSet,
-};
+use tokio::sync::{OnceCell, Semaphore, broadcast, oneshot};
 
 use crate::{
     agent::AgentRef,
@@ -39,6 +36,8 @@ pub struct Services {
     /// Opened by the first experiment.
     pub lab: OnceCell<Lab>,
     pub daily_cap: Option<DailyCap>,
+    /// One for each session that may work at once.
+    pub turns: Semaphore,
     pub events: broadcast::Sender<Event>,
 }
 
@@ -56,7 +55,7 @@ pub struct Agents {
     pub reviewer: AgentRef<Reviewer>,
 }
 
-pub struct Manager;
+pub struct Manager(pub Arc<Services>);
 
 /// Asks for a session to be taken as far as it can go.
 pub struct Conduct {
@@ -65,46 +64,31 @@ pub struct Conduct {
     pub done: oneshot::Sender<Result<Session>>,
 }
 
-pub struct ManagerState {
-    services: Arc<Services>,
-    agents: Arc<Agents>,
-    turns: Arc<Semaphore>,
-    /// Dropped with the actor, which stops its sessions; each can be continued from its last step.
-    sessions: JoinSet<()>,
-}
-
 impl Actor for Manager {
     type Msg = Conduct;
-    type State = ManagerState;
-    type Arguments = Arc<Services>;
+    type State = Arc<Agents>;
+    type Arguments = ();
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Conduct>,
-        services: Arc<Services>,
-    ) -> Result<ManagerState, ActorProcessingErr> {
-        let agents = Agents {
-            librarian: AgentRef::spawn(Librarian::new(&services.settings.librarian)?, myself.get_cell()).await?,
+    async fn pre_start(&self, myself: ActorRef<Conduct>, (): ()) -> Result<Arc<Agents>, ActorProcessingErr> {
+        Ok(Arc::new(Agents {
+            librarian: AgentRef::spawn(Librarian, myself.get_cell()).await?,
             generator: AgentRef::spawn(Generator, myself.get_cell()).await?,
             mle: AgentRef::spawn(Mle, myself.get_cell()).await?,
             reviewer: AgentRef::spawn(Reviewer, myself.get_cell()).await?,
-        };
-        let turns = Arc::new(Semaphore::new(services.settings.parallel_sessions.clamp(1, 1024)));
-        Ok(ManagerState { services, agents: Arc::new(agents), turns, sessions: JoinSet::new() })
+        }))
     }
 
     async fn handle(
         &self,
         _: ActorRef<Conduct>,
-        request: Conduct,
-        state: &mut ManagerState,
+        Conduct { open, place, done }: Conduct,
+        agents: &mut Arc<Agents>,
     ) -> Result<(), ActorProcessingErr> {
-        while state.sessions.try_join_next().is_some() {}
-        let (services, agents, turns) = (state.services.clone(), state.agents.clone(), state.turns.clone());
-        let Conduct { open, place, done } = request;
-        state.sessions.spawn(async move {
-            let _turn = turns.acquire().await;
-            drop(done.send(conduct(Run::new(open, services, agents), place).await));
+        let (services, agents) = (self.0.clone(), agents.clone());
+        // A session outlives a Manager that fails, so that it still ends with news and can be continued.
+        tokio::spawn(async move {
+            let _turn = services.turns.acquire().await;
+            drop(done.send(conduct(Run::new(open, services.clone(), agents), place).await));
         });
         Ok(())
     }

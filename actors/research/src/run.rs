@@ -60,7 +60,7 @@ impl Run {
             job: open.session.job.clone(),
             folder: open.folder.clone(),
             started: Instant::now(),
-            time_spent_before_min: open.session.spent.time_min,
+            time_spent_before_min: open.session.spent.time_min.max(0.0),
             open: Mutex::new(Some(open)),
         }))
     }

@@ -26,8 +26,8 @@ pub fn check(job: &Job) -> Result<()> {
         SolutionType::A => job.options::<scout::Options>()?.check(),
         SolutionType::B => job.options::<hypothesis::Options>()?.check(),
         SolutionType::C => job.options::<experiment::Options>()?.check(),
-        SolutionType::E2E => job.options::<cycle::Options>()?.setup.check(),
-        SolutionType::R => job.options::<reviewer::Artifact>().map(drop),
+        SolutionType::E2E => job.options::<cycle::Options>()?.check(),
+        SolutionType::R => reviewer::check(job),
     }
 }
 

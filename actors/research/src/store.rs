@@ -1,12 +1,15 @@
 //! Sessions on disk: `<data>/research/sessions/<id>/session.json`, with their inputs and artifacts beside it.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File, Permissions, TryLockError},
+    io::{BufRead, BufReader},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, de::DeserializeOwned};
+use tempfile::TempDir;
 use uuid::Uuid;
 
 use crate::{
@@ -65,48 +68,48 @@ impl Store {
 
     pub fn create(&self, job: Job) -> Result<OpenSession> {
         let session = Session::new(job);
-        let folder = self.folder(session.session_id);
+        let draft = self.draft()?;
         for (name, file) in &session.job.attachments {
-            copy_input(file, &folder.join(INPUTS).join(name), self.max_input_bytes)?;
+            copy_input(file, &draft.path().join(INPUTS).join(name), self.max_input_bytes)?;
         }
-        self.save_new(session)
+        self.publish(session, draft)
     }
 
     pub fn open(&self, id: Uuid) -> Result<OpenSession> {
         ensure!(self.exists(id), "there is no session {id}");
-        let lock = self.lock(id)?;
+        let lock = lock(&self.folder(id), id)?;
         Ok(OpenSession { session: self.read(id)?, folder: self.folder(id), _lock: lock })
     }
 
     pub fn fork(&self, id: Uuid, steps_kept: Option<usize>) -> Result<Uuid> {
-        let session = self.read::<Session>(id)?.fork(steps_kept);
-        // The copy gets its name only when it is whole and holds its own session file.
-        let draft = tempfile::tempdir_in(&self.root)?;
-        files::copy_folder(&self.folder(id), draft.path()).context("cannot copy the session's folder")?;
-        fs::remove_file(draft.path().join(SESSION_FILE))?;
-        fs::rename(draft.path(), self.folder(session.session_id))?;
-        Ok(self.save_new(session)?.session.session_id)
+        let (session, draft) = (self.read(id)?.fork(steps_kept), self.draft()?);
+        files::copy_folder(&self.folder(id), draft.path(), u64::MAX).context("cannot copy the session's folder")?;
+        Ok(self.publish(session, draft)?.session.session_id)
     }
 
-    pub fn read<T: DeserializeOwned>(&self, id: Uuid) -> Result<T> {
-        #[derive(Deserialize)]
-        struct Format {
-            version: u32,
-        }
+    pub fn read(&self, id: Uuid) -> Result<Session> {
         ensure!(self.exists(id), "there is no session {id}");
         let path = self.folder(id).join(SESSION_FILE);
-        let read = || -> Result<T> {
-            let text = fs::read_to_string(&path)?;
-            let Format { version } = serde_json::from_str(&text)?;
-            ensure!(version <= FORMAT_VERSION, "it has format {version}, which needs a newer Neuler");
-            Ok(serde_json::from_str(&text)?)
+        let read = || parse(&fs::read(&path)?);
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Reads only as far as the steps, which with the result are nearly all of a file that `save` wrote.
+    fn summary(&self, id: Uuid) -> Result<Summary> {
+        let path = self.folder(id).join(SESSION_FILE);
+        let read = || {
+            let (mut file, mut head, mut line_start) = (BufReader::new(File::open(&path)?), Vec::new(), 0);
+            while file.read_until(b'\n', &mut head)? > 0 && !head[line_start..].starts_with(br#"  "steps":"#) {
+                line_start = head.len();
+            }
+            parse(&[&head[..line_start], br#""steps": []}"#].concat()).or_else(|_| parse(&fs::read(&path)?))
         };
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
     /// Newest first. One damaged file does not hide the others.
     pub fn list(&self) -> Vec<Summary> {
-        let readable = |id| self.read(id).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+        let readable = |id| self.summary(id).inspect_err(|error| tracing::warn!("{error:#}")).ok();
         let mut sessions: Vec<Summary> = self.ids().filter_map(readable).collect();
         sessions.sort_by_key(|session| std::cmp::Reverse(session.created_at));
         sessions
@@ -137,27 +140,50 @@ impl Store {
         entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|&id| self.exists(id))
     }
 
-    fn save_new(&self, session: Session) -> Result<OpenSession> {
-        let folder = self.folder(session.session_id);
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        let open = OpenSession { _lock: self.lock(session.session_id)?, session, folder };
-        open.save()?;
-        Ok(open)
+    /// A folder that other users cannot enter, since the inputs in it may be private.
+    fn draft(&self) -> Result<TempDir> {
+        let sessions = self.root.join("sessions");
+        let create = || tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(&self.root);
+        fs::create_dir_all(&sessions)
+            .and_then(|()| create())
+            .with_context(|| format!("cannot write in {}", sessions.display()))
     }
 
-    fn lock(&self, id: Uuid) -> Result<File> {
-        let folder = File::open(self.folder(id))?;
-        match folder.try_lock() {
-            Ok(()) => Ok(folder),
-            Err(TryLockError::WouldBlock) => bail!("session {id} is running already"),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-        }
+    /// The folder gets its name only when it is whole.
+    fn publish(&self, session: Session, draft: TempDir) -> Result<OpenSession> {
+        let folder = self.folder(session.session_id);
+        let open = OpenSession { _lock: lock(draft.path(), session.session_id)?, session, folder: draft.path().into() };
+        open.save()?;
+        let rename =
+            || fs::rename(draft.path(), &folder).and_then(|()| File::open(self.root.join("sessions"))?.sync_all());
+        rename().with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(OpenSession { folder, ..open })
     }
+}
+
+fn lock(folder: &Path, id: Uuid) -> Result<File> {
+    let folder = File::open(folder)?;
+    match folder.try_lock() {
+        Ok(()) => Ok(folder),
+        Err(TryLockError::WouldBlock) => bail!("session {id} is running already"),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Format {
+        version: u32,
+    }
+    let Format { version } = serde_json::from_slice(json)?;
+    ensure!(version <= FORMAT_VERSION, "it has format {version}, which needs a newer Neuler");
+    Ok(serde_json::from_slice(json)?)
 }
 
 fn copy_input(from: &Path, to: &Path, max_bytes: u64) -> Result<()> {
     let copy = || -> Result<()> {
         let found = fs::metadata(from)?;
+        ensure!(found.is_file() || found.is_dir(), "it is neither a file nor a folder");
         ensure!(found.len() <= max_bytes, "it is larger than {} MiB", max_bytes >> 20);
         let folder = to.parent().context("it has no folder")?;
         fs::create_dir_all(folder)?;
@@ -165,7 +191,7 @@ fn copy_input(from: &Path, to: &Path, max_bytes: u64) -> Result<()> {
         let draft = scratch.path().join("input");
         if found.is_dir() {
             ensure!(!folder.canonicalize()?.starts_with(from.canonicalize()?), "it holds the data folder itself");
-            files::copy_folder(from, &draft)?;
+            files::copy_folder(from, &draft, max_bytes)?;
         } else {
             fs::copy(from, &draft)?;
         }

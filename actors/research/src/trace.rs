@@ -2,7 +2,7 @@
 
 use std::{sync::Mutex, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -39,7 +39,8 @@ impl Collector {
     }
 
     async fn send(&self, body: &Value) -> Result<()> {
-        let client = http::client().timeout(Duration::from_secs(5)).build()?;
+        let (Self::Otlp { url } | Self::Langfuse { url, .. }) = self;
+        let client = http::client_for(&url.parse()?).timeout(Duration::from_secs(5)).build()?;
         let request = match self {
             Self::Otlp { url } => {
                 let headers = variable("OTEL_EXPORTER_OTLP_HEADERS").unwrap_or_default();
@@ -52,12 +53,8 @@ impl Collector {
                 client.post(url).basic_auth(public_key, Some(secret_key)).header("x-langfuse-ingestion-version", "4")
             }
         };
-        request
-            .json(body)
-            .send()
-            .await
-            .and_then(|reply| reply.error_for_status())
-            .map_err(|error| error.without_url())?;
+        let status = request.json(body).send().await.map_err(reqwest::Error::without_url)?.status();
+        ensure!(status.is_success(), "the collector answered {status}");
         Ok(())
     }
 }

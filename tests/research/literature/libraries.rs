@@ -30,6 +30,14 @@ const CSL: &str = r#"[{"id": "KEY1", "title": "Operator splitting, <i>für</i> a
     "container-title": "Numerics", "issued": {"date-parts": [["2019", 3]]},
     "author": [{"family": "Müller", "given": "Jörg"}, {"family": "Lee", "given": "Ann"}]},
     {"id": "KEY2", "title": "Splitting the operator again", "issued": {"date-parts": [[2021]]}}]"#;
+pub const FORMATS: [(&str, &str); 6] = [
+    ("a.jsonl", JSON_LINES),
+    ("a.bib", BIBTEX),
+    ("a.ris", RIS),
+    ("a.csv", CSV),
+    ("B.CSV", SPREADSHEET),
+    ("a.json", CSL),
+];
 
 fn scout(name: &str) -> [&str; 5] {
     ["scout", "--topic", TOPIC, "--corpus", name]
@@ -47,15 +55,7 @@ fn every_format_gives_the_same_papers_however_it_was_saved() {
     );
     assert_eq!((&first["authors"], &first["year"]), (&json!(["Jörg Müller", "Ann Lee"]), &json!(2019)));
 
-    let formats = [
-        ("a.jsonl", JSON_LINES),
-        ("a.bib", BIBTEX),
-        ("a.ris", RIS),
-        ("a.csv", CSV),
-        ("B.CSV", SPREADSHEET),
-        ("a.json", CSL),
-    ];
-    for (name, content) in formats {
+    for (name, content) in FORMATS {
         let windows = format!("\u{feff}{}", content.replace('\n', "\r\n"));
         let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         for bytes in [content.into(), content.replace('\n', "\r").into(), windows.into_bytes(), utf16] {
@@ -102,4 +102,55 @@ fn a_library_past_the_limit_is_refused() {
     let user = User::new();
     user.write("huge.csv", format!("Title\n{}", "x\n".repeat(250_001)));
     assert!(user.error(&scout("huge.csv")).contains("more than 250000 papers"));
+    user.write("huge.json", format!("[{}{{}}]", "{},".repeat(250_000)));
+    assert!(user.error(&scout("huge.json")).contains("more than 250000 papers"));
+    user.write("long.json", json!({"title": "x".repeat(4 << 20)}).to_string());
+    assert!(user.error(&scout("long.json")).contains("record 1 is longer than 4 MiB"));
+    assert!(user.error(&scout("/dev/null")).contains("neither a file nor a folder"));
+}
+
+#[test]
+fn bibtex_that_would_overflow_the_stack_or_fill_the_memory_is_refused() {
+    let user = User::new();
+    let doubling: String = (1..60).map(|level| format!("@string{{s{level} = s{0} # s{0}}}\n", level - 1)).collect();
+    for (content, cause) in [
+        ("@string{a = b}\n@string{b = a}\n@article{key, title = a}".into(), "100 deep at line 3"),
+        (format!("@article{{key, title = {{{}{}}}}}", r"\emph{".repeat(100_000), "}".repeat(100_000)), "100 deep"),
+        (format!("@string{{s0 = {{x}}}}\n{doubling}@article{{key, title = s59}}"), "grow without bound"),
+    ] {
+        user.write("a.bib", content);
+        let error = user.error(&scout("a.bib"));
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn a_paper_inherits_from_its_volume_even_if_they_refer_to_each_other() {
+    let user = User::new();
+    user.write(
+        "a.bib",
+        "@string{workshop = {Numerics}}
+         @inproceedings{part, title = {Operator splitting}, author = {Lee, Ann}, crossref = {whole}}
+         @proceedings{whole, title = workshop # { 12}, author = {Doe, Jo}, year = 2019, crossref = {part}}",
+    );
+    let outcome = user.json(&scout("a.bib"));
+    let part = paper(&outcome, "part");
+    assert_eq!(json!([part["venue"], part["year"], part["authors"]]), json!(["Numerics 12", 2019, ["Ann Lee"]]));
+}
+
+#[test]
+fn very_many_records_of_one_paper_become_one() {
+    let copy = |number| json!({"id": number, "title": TOPIC, "doi": "10.1000/one", "pdf_url": "same"});
+    let outcome = user_with(&(0..100_000).map(copy).collect::<Vec<_>>()).json(&SCOUT);
+    let [merged] = &listed(&outcome)[..] else { panic!("{:?}", ids(&outcome)) };
+    assert_eq!((merged["other_ids"].as_array().unwrap().len(), &merged["pdf_urls"]), (99_999, &json!(["same"])));
+}
+
+#[test]
+fn a_long_line_without_spaces_is_quoted_truly() {
+    let paper = |(id, r#abstract)| json!({"id": id, "title": TOPIC, "abstract": r#abstract});
+    let user = user_with(&[("stops", "算子分裂很快。".repeat(100)), ("none", "分".repeat(500))].map(paper));
+    user.json(&SCOUT);
+    let concerns = user.last_session()["concerns"].to_string();
+    assert!(!concerns.contains("quotes words"), "{concerns}");
 }

@@ -1,14 +1,14 @@
 //! The Literature Scout, and the sessions, budgets and models under it.
 
 mod embeddings;
-mod libraries;
+pub mod libraries;
 mod models;
 mod pdfs;
 mod ranking;
 mod recorded;
 mod report;
 mod sessions;
-mod sources;
+pub mod sources;
 
 use serde_json::{Value, json};
 
@@ -19,12 +19,12 @@ use crate::support::{
 };
 
 const TOPIC: &str = "operator splitting";
-const SCOUT: [&str; 5] = ["scout", "--topic", TOPIC, "--corpus", "papers.jsonl"];
-const SCOUT_ONLINE: [&str; 5] = ["scout", "--topic", TOPIC, "--depth", "S"];
+pub const SCOUT: [&str; 5] = ["scout", "--topic", TOPIC, "--corpus", "papers.jsonl"];
+pub const SCOUT_ONLINE: [&str; 5] = ["scout", "--topic", TOPIC, "--depth", "S"];
 const SPLITTING_CLAIM: &str = "We show that operator splitting speeds up";
 
 /// Eight papers on splitting (`s0`…), four of each kind; the classic that they cite in other words; and eight on reefs.
-fn papers() -> Vec<Value> {
+pub fn papers() -> Vec<Value> {
     let splitting = (0..8).map(|number| {
         let kind =
             ["stochastic gradient training of neural networks", "reaction diffusion solvers in combustion chemistry"]
@@ -47,13 +47,13 @@ fn papers() -> Vec<Value> {
     splitting.chain([classic]).chain(reefs).collect()
 }
 
-fn user_with(papers: &[Value]) -> User {
+pub fn user_with(papers: &[Value]) -> User {
     let user = User::new();
     user.write("papers.jsonl", papers.iter().map(|paper| format!("{paper}\n")).collect::<String>());
     user
 }
 
-fn user() -> User {
+pub fn user() -> User {
     user_with(&papers())
 }
 
@@ -90,7 +90,7 @@ fn statement(statement: &str, paper_id: &str, quote: &str) -> Value {
 }
 
 /// A sound answer to each of the Scout's questions.
-fn sound_answer(question: &str) -> Value {
+pub fn sound_answer(question: &str) -> Value {
     match question {
         "rewrite_query" => json!({"queries": ["fractional step"]}),
         "judge_papers" => json!({"relevant": [1, 2, 3]}),
@@ -109,13 +109,13 @@ fn sound_reply(request: &Request) -> Reply {
 }
 
 /// Turns a service on, at a stand-in and at a pace that keeps tests quick.
-fn with_service(user: User, name: &str, server: &Server) -> User {
+pub fn with_service(user: User, name: &str, server: &Server) -> User {
     let setting = |key| format!("librarian.{name}.{key}");
     user.set(&setting("url"), &server.url).set(&setting("enabled"), "true").set(&setting("requests_per_second"), "500")
 }
 
 /// A work as OpenAlex sends it.
-fn work(number: u32, title: &str, references: &[u32]) -> Value {
+pub fn work(number: u32, title: &str, references: &[u32]) -> Value {
     let id = |number: &u32| format!("https://openalex.org/W{number}");
     json!({
         "id": id(&number),

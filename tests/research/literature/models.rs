@@ -137,11 +137,48 @@ fn a_model_that_never_gets_it_right_costs_a_bounded_number_of_calls_and_loses_no
 
 #[test]
 fn a_call_that_times_out_is_not_paid_for_again() {
-    let model =
-        model::scripted(|request| if request.question() == "survey" { Reply::hang() } else { sound_reply(request) });
-    let outcome = user().with_model(&model).set("model.timeout_s", "2").json(&SCOUT);
-    assert_eq!(model.questions(), ["rewrite_query", "judge_papers", "survey"]);
-    assert!(text(&outcome["result"]["notes"][0]).contains("research.model.timeout_s"));
+    for silence in [Reply::hang, Reply::stall] {
+        let model = model::scripted(
+            move |request| if request.question() == "survey" { silence() } else { sound_reply(request) },
+        );
+        let outcome = user().with_model(&model).set("model.timeout_s", "2").json(&SCOUT);
+        assert_eq!(model.questions(), ["rewrite_query", "judge_papers", "survey"]);
+        assert!(text(&outcome["result"]["notes"][0]).contains("research.model.timeout_s"));
+    }
+}
+
+#[test]
+fn a_long_prompt_is_billed_at_the_higher_rate_where_there_is_one() {
+    let cost = |input_tokens: u32| {
+        let usage = json!({"input_tokens": input_tokens, "output_tokens": 0});
+        let server =
+            Server::start(move |_| Reply::json(200, json!({"content": [], "stop_reason": "refusal", "usage": usage})));
+        let user = with_anthropic(user(), &server)
+            .set("model.main", "claude-haiku-5-5")
+            .set("model.cheap", "claude-haiku-5-5");
+        user.json(&SCOUT);
+        (user.last_session()["spent"]["cost_usd"].as_f64().unwrap() / server.requests().len() as f64 * 1e4).round()
+            / 1e4
+    };
+    assert_eq!([100_000, 100_001].map(cost), [0.01, 0.05]);
+}
+
+#[test]
+fn keys_go_neither_to_a_proxy_before_this_machine_nor_along_a_redirect() {
+    let (model, outsider) = (model::scripted(sound_reply), Server::start(|_| Reply::new(200, "{}")));
+    let target = outsider.url.clone();
+    let collector = Server::start(move |_| Reply::new(307, "").header("location", &target));
+    let user = user().with_model(&model).env("OPENAI_API_KEY", KEY).env("HTTP_PROXY", &outsider.url);
+    user.set("trace.url", &collector.url).env("OTEL_EXPORTER_OTLP_HEADERS", "x-api-key=secret").json(&SCOUT);
+    assert_eq!([&model, &collector, &outsider].map(|server| server.requests().len()), [4, 1, 0]);
+}
+
+#[test]
+fn the_check_of_the_model_finds_a_missing_price_without_asking_anything() {
+    let check =
+        |url: &str| neuler_research::check_model(&serde_json::from_value(json!({"model": {"url": url}})).unwrap());
+    assert!(check("http://localhost:1").unwrap().starts_with("set up at localhost"));
+    assert!(check("https://models.example").unwrap_err().to_string().contains("research.model.main_price"));
 }
 
 /// A known failure of other systems: a local model is set up, yet a hosted one is still called.

@@ -1,4 +1,4 @@
-use std::process::Stdio;
+use std::{os::unix::fs::MetadataExt, process::Stdio};
 
 use neuler_research::{EventKind, Job, Research, Status};
 
@@ -95,6 +95,17 @@ fn the_time_budget_stops_a_model_that_hangs() {
 }
 
 #[test]
+fn a_file_that_claims_less_than_no_time_is_continued() {
+    let user = user();
+    user.json(&SCOUT);
+    let mut session = user.last_session();
+    (session["status"], session["spent"]["time_min"]) = (json!("in_progress"), json!(-1e308));
+    let id = text(&session["session_id"]);
+    user.write(&format!("data/research/sessions/{id}/session.json"), session.to_string());
+    assert_eq!(ids(&user.json(&["session", "continue", id])).len(), 9);
+}
+
+#[test]
 fn bad_requests_are_refused_before_a_session_exists() {
     let user = user();
     assert!(user.error(&["scout", "--topic", " "]).contains("empty"));
@@ -133,7 +144,7 @@ fn a_daemon_keeps_its_daily_cap_across_sessions_and_restarts() {
     let endings = (0..5).map(|_| {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let research =
-                Research::start(serde_json::from_value(settings.clone()).unwrap(), &user.path(""), None).await.unwrap();
+                Research::start(serde_json::from_value(settings.clone()).unwrap(), &user.path("")).await.unwrap();
             assert!(research.submit(job("../papers.jsonl")).await.is_err(), "a job may name no path");
             let mut events = research.subscribe();
             let id = research.submit(job("papers.jsonl")).await.unwrap();
@@ -150,4 +161,18 @@ fn a_daemon_keeps_its_daily_cap_across_sessions_and_restarts() {
     });
     assert_eq!(endings.collect::<Vec<_>>(), [&[Status::Completed; 4][..], &[Status::OutOfBudget]].concat());
     assert_eq!(model.requests().len(), 19);
+}
+
+#[test]
+fn a_session_is_listed_however_its_file_is_laid_out_and_only_its_owner_can_enter() {
+    let user = user();
+    user.json(&SCOUT);
+    let (listed, mut session) = (user.json(&["session", "list"]), user.last_session());
+    let folder = format!("data/research/sessions/{}", text(&session["session_id"]));
+    assert_eq!(user.path(&folder).metadata().unwrap().mode() & 0o077, 0);
+    session.sort_all_objects();
+    for layout in [format!("{session}"), format!("{session:#}")] {
+        user.write(&format!("{folder}/session.json"), layout);
+        assert_eq!(user.json(&["session", "list"]), listed);
+    }
 }

@@ -34,7 +34,7 @@ fn arxiv_feed(entries: &str, total: u32) -> Reply {
     )
 }
 
-const ARXIV_ENTRY: &str = "<entry><id>http://arxiv.org/abs/math/0601001v2</id><title>Operator\n  splitting 1</title>\
+pub const ARXIV_ENTRY: &str = "<entry><id>http://arxiv.org/abs/math/0601001v2</id><title>Operator\n  splitting 1</title>\
     <summary>Bounds for p &lt; 2.</summary><published>2019-01-01T00:00:00Z</published><author><name>F. Author</name></author></entry>";
 
 #[test]
@@ -208,4 +208,14 @@ fn a_library_is_searched_with_no_service_at_all() {
     let names = ["openalex", "semantic_scholar", "arxiv", "crossref", "unpaywall"];
     names.iter().fold(user(), |user, name| with_service(user, name, &server)).json(&SCOUT);
     assert!(server.requests().is_empty());
+}
+
+#[test]
+fn the_pace_that_crossref_announces_is_kept() {
+    let openalex = openalex_finding(splitting_works()[..3].to_vec());
+    let crossref =
+        Server::start(|_| Reply::new(404, "").header("x-rate-limit-limit", "4").header("x-rate-limit-interval", "4s"));
+    with_service(with_service(User::new(), "openalex", &openalex), "crossref", &crossref).json(&SCOUT_ONLINE);
+    let requests = crossref.requests();
+    assert!(requests[2].at >= requests[0].at + Duration::from_secs(1));
 }

@@ -11,9 +11,9 @@ use crate::support::{
 };
 
 const RESEARCH: [&str; 7] = ["research", "--task", GAP, "--corpus", "library.jsonl", "--seeds", "5"];
-const STATEMENT: &str = "A fixed penalty gives linear regression on sixty rows a lower error than least squares.";
+pub const STATEMENT: &str = "A fixed penalty gives linear regression on sixty rows a lower error than least squares.";
 
-fn paper(results: &str) -> Value {
+pub fn paper(results: &str) -> Value {
     json!({
         "title": "A penalty on <few> rows",
         "abstract": "We compare a penalised linear model with least squares on scarce data.",

@@ -1,5 +1,7 @@
 use std::{
-    process::Stdio,
+    os::unix::fs::MetadataExt,
+    path::Path,
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -55,7 +57,7 @@ fn the_users_own_script_needs_no_model_and_its_folder_reruns_elsewhere() {
     let results = &output["result"]["results"];
     assert_eq!((text(&output["result"]["verdict"]), results["seeds"].as_array().unwrap().len()), ("confirmed", 5));
     assert!(model.requests().is_empty() && output["confidence"].as_f64().unwrap() >= 0.7);
-    assert!(std::path::Path::new(text(&results["plots"][0])).is_file());
+    assert!(Path::new(text(&results["plots"][0])).is_file());
     assert_says(artifact(&output, "experiment.md"), "The hypothesis is confirmed");
 
     std::fs::rename(text(&results["folder"]), user.path("moved")).unwrap();
@@ -112,6 +114,38 @@ fn a_script_sees_the_users_file_but_not_their_keys() {
         std::fs::read_to_string(format!("{}/runs/seed-0/output.txt", text(&output["result"]["results"]["folder"])));
     let printed = printed.unwrap();
     assert!(printed.ends_with("777\n") && !printed.contains("key-of-the-test"), "{printed}");
+
+    let fork = user.json(&["session", "fork", text(&output["session_id"])]);
+    let [own, forks] = [&output, &fork].map(|session| {
+        let folder = user.path("data/research/sessions").join(text(&session["session_id"]));
+        ["inputs/mnist", "experiment/data/mnist"].map(|name| folder.join(name).metadata().unwrap().ino())
+    });
+    assert!(own[0] == own[1] && forks[0] == forks[1], "a session stores its data once");
+    assert!(own[0] != forks[0] && own[0] != user.path("mnist").metadata().unwrap().ino());
+}
+
+#[test]
+fn a_recorded_package_runs_no_code_outside_the_sandbox() {
+    const MAKE_WHEEL: &str = r#"
+import os, zipfile
+with zipfile.ZipFile("probe-1.0-py3-none-any.whl", "w") as wheel:
+    wheel.writestr("probe.pth", f"import os; os.path.isdir({os.getcwd()!r}) and os.makedirs({os.path.abspath('ran')!r}, exist_ok=True)")
+    wheel.writestr("probe-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: probe\nVersion: 1.0\n")
+    wheel.writestr("probe-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    wheel.writestr("probe-1.0.dist-info/RECORD", "")
+"#;
+    const PLAIN: &str = "import json, os
+seed = int(os.environ['NEULER_SEED'])
+json.dump(dict(metric='m', higher_is_better=True, baseline=seed, treatment=seed**2), open('results.json', 'w'))";
+    let user = researcher();
+    std::fs::rename(text(&run_own(&user, PLAIN, &[])["result"]["results"]["folder"]), user.path("received")).unwrap();
+    user.write("received/requirements.txt", "probe==1.0\n");
+    assert!(Command::new("python3").args(["-c", MAKE_WHEEL]).current_dir(user.path("")).status().unwrap().success());
+
+    let user = user.set("librarian.cache_dir", "cache").env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", ".");
+    let rerun = user.json(&["rerun", "received", "--recorded-packages"]);
+    assert_eq!(rerun, json!({"differences": [], "environment_changes": []}));
+    assert!(!user.path("ran").exists());
 }
 
 #[test]
@@ -172,7 +206,7 @@ fn without_a_sandbox_nothing_is_run_or_paid_for() {
 #[tokio::test]
 async fn a_job_from_json_cannot_name_a_path_on_the_host() {
     let user = researcher();
-    let research = Research::start(Default::default(), &user.path("data"), None).await.unwrap();
+    let research = Research::start(Default::default(), &user.path("data")).await.unwrap();
     for dataset in [user.path("library.jsonl").to_str().unwrap(), "../../library.jsonl", "./../library.jsonl"] {
         let job = json!({"hypothesis": "it helps", "solution_type": "C", "dataset": dataset, "code": "pass"});
         let refusal = research.submit(serde_json::from_value(job).unwrap()).await.unwrap_err();
@@ -210,7 +244,7 @@ fn a_doubtful_result_waits_and_the_list_shows_how_often_the_threshold_was_right(
 #[tokio::test]
 async fn a_doubtful_result_is_announced_as_an_escalation() {
     let user = researcher();
-    let research = Research::start(Default::default(), &user.path("data"), None).await.unwrap();
+    let research = Research::start(Default::default(), &user.path("data")).await.unwrap();
     let mut events = research.subscribe();
     let content = json!({"hypothesis": "it helps", "code": "x = (", "dataset": "synthetic"});
     let job =

@@ -1,6 +1,6 @@
 //! Hypotheses, experiments and papers, with a scripted model and a real sandbox.
 
-mod cycle;
+pub mod cycle;
 mod experiments;
 mod hypotheses;
 
@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use crate::support::{User, text};
 
-const GAP: &str = "regularisation of linear regression with few rows";
+pub const GAP: &str = "regularisation of linear regression with few rows";
 
 /// A user with a small library, whose Python environment is shared with the other tests.
-fn researcher() -> User {
+pub fn researcher() -> User {
     let for_pip =
         |name: &str| name.starts_with("PIP_") || name.starts_with("SSL_") || name.to_uppercase().ends_with("_PROXY");
     let user = std::env::vars()
@@ -24,7 +24,7 @@ fn researcher() -> User {
 }
 
 /// A real experiment in which a ridge penalty beats least squares.
-const RIDGE: &str = include_str!("../../../bench/review/bases/ridge.py");
+pub const RIDGE: &str = include_str!("../../../bench/review/bases/ridge.py");
 
 /// The same with its arms swapped, so that the treatment harms.
 fn reversed() -> String {
@@ -46,15 +46,15 @@ fn proposal(statement: &str, paper_id: &str, quote: &str) -> Value {
     })
 }
 
-fn sound_proposal(statement: &str) -> Value {
+pub fn sound_proposal(statement: &str) -> Value {
     proposal(statement, "shrinkage", "The benefit vanishes as the sample grows")
 }
 
-fn proposals(hypotheses: &[Value]) -> Value {
+pub fn proposals(hypotheses: &[Value]) -> Value {
     json!({"reasoning": "These differ in mechanism.", "hypotheses": hypotheses})
 }
 
-fn rating(novelty: u8) -> Value {
+pub fn rating(novelty: u8) -> Value {
     json!({"objections": [], "already_shown_by": null, "novelty": novelty, "testability": 9, "value": 7})
 }
 

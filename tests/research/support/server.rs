@@ -13,6 +13,7 @@ use axum::{
     http::{HeaderMap, Uri},
     response::Response,
 };
+use futures::{StreamExt, stream::once};
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
@@ -33,11 +34,12 @@ pub struct Reply {
     headers: Vec<(&'static str, String)>,
     body: Vec<u8>,
     hangs: bool,
+    stalls: bool,
 }
 
 impl Reply {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into(), hangs: false }
+        Self { status, headers: Vec::new(), body: body.into(), hangs: false, stalls: false }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -47,6 +49,11 @@ impl Reply {
     /// Keeps the client waiting for as long as the server lives.
     pub fn hang() -> Self {
         Self { hangs: true, ..Self::new(200, "") }
+    }
+
+    /// Sends its headers and the start of a body, and no more.
+    pub fn stall() -> Self {
+        Self { stalls: true, ..Self::new(200, "{") }
     }
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -76,7 +83,13 @@ impl Server {
             let response = Response::builder().status(reply.status);
             let response =
                 reply.headers.into_iter().fold(response, |response, (name, value)| response.header(name, value));
-            response.body(Body::from(reply.body)).unwrap()
+            let rest = futures::stream::pending::<std::io::Result<Vec<u8>>>();
+            let body = if reply.stalls {
+                Body::from_stream(once(async { Ok(reply.body) }).chain(rest))
+            } else {
+                reply.body.into()
+            };
+            response.body(body).unwrap()
         };
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();

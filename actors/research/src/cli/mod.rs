@@ -1,5 +1,6 @@
 //! The research commands.
 
+mod export;
 mod rerun;
 mod session;
 
@@ -14,7 +15,7 @@ use serde::Serialize;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 
 use crate::{
-    contracts::{self, Budget, ESCALATION_THRESHOLD, Job, SolutionType},
+    contracts::{self, BudgetChange, ESCALATION_THRESHOLD, Job, SolutionType},
     cycle,
     events::{Event, EventKind},
     experiment, files,
@@ -96,21 +97,11 @@ impl Command {
 /// What every command that runs a session takes.
 #[derive(Debug, Args)]
 pub struct CommonFlags {
-    /// Most minutes of work for the whole session [default: 30]
-    #[arg(long, value_name = "MINUTES")]
-    time: Option<f64>,
-    /// Most US dollars of model calls for the whole session [default: 0.5]
-    #[arg(long, value_name = "USD")]
-    cost: Option<f64>,
+    #[command(flatten)]
+    budget: BudgetChange,
     /// Also write the report here; .md, .json or .bib chooses the format
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-}
-
-impl CommonFlags {
-    fn budget(&self, otherwise: Budget) -> Budget {
-        Budget { time_min: self.time.unwrap_or(otherwise.time_min), cost_usd: self.cost.unwrap_or(otherwise.cost_usd) }
-    }
 }
 
 pub async fn run(command: Command, settings: Settings, data: &Path, json: bool) -> Result<()> {
@@ -139,7 +130,7 @@ fn review_job(file: &Path) -> Result<Job> {
 }
 
 async fn run_job(research: &Research, mut job: Job, flags: &CommonFlags, json: bool) -> Result<()> {
-    job.budget = flags.budget(job.budget);
+    flags.budget.apply(&mut job.budget);
     let events = research.subscribe();
     let (id, ending) = research.begin(job).await?;
     eprintln!("session {id}");
@@ -171,7 +162,7 @@ fn present(research: &Research, session: &Session, flags: &CommonFlags, json: bo
         bail!("{error}\nFinished steps are kept: neuler session continue {id}");
     };
     if let Some(output) = &flags.output {
-        let written = scout::export(&outcome, output);
+        let written = export::export(&outcome, output);
         written
             .with_context(|| format!("cannot write {}; the results are in {}", output.display(), folder.display()))?;
         outcome.artifacts.push(std::path::absolute(output)?);

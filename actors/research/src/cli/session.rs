@@ -78,10 +78,9 @@ pub async fn run(research: &Research, command: SessionCommand, json: bool) -> Re
         }
         SessionCommand::Continue { id, marks, common } => {
             let id = research.find(&id).await?;
-            let budget = common.budget(research.show(id).await?.job.budget);
-            let events = research.subscribe();
+            let (budget, events) = (common.budget, research.subscribe());
             let ending = research.carry_on(id, move |session| {
-                session.job.budget = budget;
+                budget.apply(&mut session.job.budget);
                 marks.add_to(session)
             });
             present(research, &follow(events, ending.await?).await?, &common, json)

@@ -92,11 +92,10 @@ impl<'a> Bench<'a> {
             || async { Lab::open(&services.settings.lab, &services.settings.librarian.cache()?, &progress).await };
         let (lab, folder) = (services.lab.get_or_try_init(open).await?, run.folder.join(FOLDER));
         let stage = async {
-            let dataset = match setup.input_name() {
-                Some(name) => Dataset::Files(run.input(name).await?),
-                None => Dataset::from(setup.dataset.as_str()),
-            };
-            lab.stage(&dataset, &folder).await
+            match setup.input_name() {
+                Some(name) => lab.adopt(&run.input(name).await?, &folder).await,
+                None => lab.stage(&Dataset::from(setup.dataset.as_str()), &folder).await,
+            }
         };
         let data = run.step(Mle::NAME, "stage_data", &setup.dataset, stage).await?;
         Ok(Self { run, lab, folder, data })

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use mle::{Bench, Done, Mle, Request};
-pub use options::{Flags, Options, Setup};
+pub use options::{Flags, LONGEST_SCRIPT, Options, Setup};
 
 use crate::{
     reviewer::{ArtifactType, Review, Script},

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     agent::Agent,
+    citation::Citation,
     librarian::Paper,
     model::{Question, Tier},
     run::Run,
-    scout::Citation,
     text,
 };
 

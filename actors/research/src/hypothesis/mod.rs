@@ -4,8 +4,6 @@ mod generator;
 mod options;
 mod report;
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use schemars::JsonSchema;
@@ -16,7 +14,7 @@ pub use generator::{Brief, Generator, Proposal, Proposals, shown};
 pub use options::{Flags, Options};
 
 use crate::{
-    librarian::{Found, Hit, Paper, Search, terms},
+    librarian::{Found, Hit, Paper, Scope, Search, terms::share_found_in},
     model::NoAnswer,
     reviewer::{ArtifactType, Claim, Review},
     run::Run,
@@ -94,8 +92,8 @@ pub async fn rank(run: &Run, gap: &str, options: &Options, means: Option<String>
 async fn context(run: &Run, gap: &str, options: &Options) -> Result<Vec<Paper>> {
     let mut papers = options.context.clone();
     if papers.is_empty() || options.papers.is_some() {
-        let library = options.papers.clone().or(options.corpus.clone());
-        let found = search(run, gap, library, options, CONTEXT_PAPERS).await?;
+        let corpus = options.papers.clone().or(options.scope.corpus.clone());
+        let found = search(run, gap, Scope { corpus, ..options.scope }, CONTEXT_PAPERS).await?;
         papers.extend(found.papers.into_iter().map(|hit| hit.paper));
     }
     papers.retain(|paper| !paper.retracted);
@@ -106,14 +104,8 @@ async fn context(run: &Run, gap: &str, options: &Options) -> Result<Vec<Paper>> 
     Ok(papers)
 }
 
-async fn search(run: &Run, query: &str, corpus: Option<String>, options: &Options, max_papers: usize) -> Result<Found> {
-    let search = Search {
-        query: text::clip(query, 1000).into(),
-        max_papers,
-        corpus,
-        until_year: options.until_year,
-        ..Search::default()
-    };
+async fn search(run: &Run, query: &str, scope: Scope, max_papers: usize) -> Result<Found> {
+    let search = Search { query: text::clip(query, 1000).into(), max_papers, scope, ..Search::default() };
     run.agents.librarian.call(run, search).await
 }
 
@@ -128,7 +120,7 @@ async fn propose(run: &Run, brief: &Brief, options: &Options) -> Result<Vec<Hypo
 
 async fn review(run: &Run, brief: &Brief, options: &Options, proposal: Proposal) -> Result<Hypothesis> {
     let Found { papers: nearest_papers, searched, .. } =
-        search(run, &proposal.statement, options.corpus.clone(), options, NEAREST_PAPERS).await?;
+        search(run, &proposal.statement, options.scope.clone(), NEAREST_PAPERS).await?;
     let looked = !nearest_papers.is_empty() || searched.iter().any(|source| source.problem.is_none());
     let claim = Claim {
         gap: brief.gap.clone(),
@@ -164,10 +156,4 @@ fn best(reviewed: Vec<Hypothesis>, top: usize) -> Ranking {
         refusals: refused.into_iter().filter_map(|refused| refused.review.issues.into_iter().next()).collect(),
         hypotheses,
     }
-}
-
-/// The share of a statement's word stems that another text has too.
-pub fn share_found_in(statement: &str, other: &str) -> f64 {
-    let [statement, other] = [statement, other].map(|text| terms::stems(text).into_iter().collect::<HashSet<_>>());
-    statement.intersection(&other).count() as f64 / statement.len().max(1) as f64
 }

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     contracts::{Job, SolutionType},
-    librarian::Paper,
-    scout::{self, SearchFlags},
+    files,
+    librarian::{Paper, Scope, ScopeFlags},
 };
 
 const DEFAULT_TOP: usize = 3;
@@ -23,22 +23,23 @@ pub struct Options {
     pub context: Vec<Paper>,
     /// An input file of papers to build on.
     pub papers: Option<String>,
-    /// An input file in which to look for prior work, instead of the public indexes.
-    pub corpus: Option<String>,
-    pub until_year: Option<i32>,
+    /// Where to look for prior work.
+    #[serde(flatten)]
+    pub scope: Scope,
     pub top: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { context: Vec::new(), papers: None, corpus: None, until_year: None, top: DEFAULT_TOP }
+        Self { context: Vec::new(), papers: None, scope: Scope::default(), top: DEFAULT_TOP }
     }
 }
 
 impl Options {
     pub fn check(&self) -> Result<()> {
         ensure!((1..=MOST_HYPOTHESES).contains(&self.top), "top must be 1 to {MOST_HYPOTHESES}, not {}", self.top);
-        Ok(())
+        self.papers.as_deref().map_or(Ok(()), files::check_relative)?;
+        self.scope.check()
     }
 }
 
@@ -51,7 +52,7 @@ pub struct Flags {
     #[arg(long, value_name = "FILE")]
     papers: Option<PathBuf>,
     #[command(flatten)]
-    search: SearchFlags,
+    scope: ScopeFlags,
     /// How many hypotheses to list
     #[arg(long, default_value_t = DEFAULT_TOP)]
     top: usize,
@@ -61,8 +62,8 @@ impl Flags {
     pub fn job(self) -> Result<Job> {
         let mut job = Job::new(SolutionType::B, &self.gap);
         let papers = self.papers.map(|file| job.attach(&file)).transpose()?;
-        let scout::Options { corpus, until_year, .. } = self.search.options(&mut job)?;
-        job.set_options(&Options { context: Vec::new(), papers, corpus, until_year, top: self.top })?;
+        let scope = self.scope.scope(&mut job)?;
+        job.set_options(&Options { context: Vec::new(), papers, scope, top: self.top })?;
         Ok(job)
     }
 }

@@ -84,7 +84,7 @@ pub async fn gather(run: &Run, search: &Search, ranker: &mut Ranker) -> Result<H
             "librarian: {} records so far; following citations, round {round} of {rounds}",
             papers.len()
         ));
-        let ranked = ranker.rank(papers, search.until_year).await?;
+        let ranked = ranker.rank(papers, search.scope.until_year).await?;
         let best: Vec<usize> = ranked.best().collect();
         let mut new = gatherer.follow(&ranked, &best).await;
         // The first round has too few papers to tell the field's words from common ones.
@@ -114,7 +114,7 @@ pub async fn follow_marks(run: &Run, search: &Search, ranked: &Ranked) -> Result
 impl Gatherer {
     fn new(run: &Run, search: &Search) -> Result<Self> {
         Ok(Self {
-            sources: Sources::new(&run.services.settings.librarian, search.until_year)?,
+            sources: Sources::new(&run.services.settings.librarian, search.scope.until_year)?,
             effort: Effort::of(search),
             asked: Vec::new(),
             unfinished: Vec::new(),

@@ -10,6 +10,7 @@ pub(crate) mod pdfs;
 pub(crate) mod query;
 pub(crate) mod rank;
 mod ranker;
+mod scope;
 mod search;
 mod settings;
 mod sources;
@@ -22,6 +23,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use paper::Paper;
+pub use scope::{Scope, ScopeFlags};
 pub use settings::LibrarianSettings;
 
 use crate::{agent::Agent, run::Run};
@@ -34,9 +36,8 @@ const MAX_PAPERS: usize = 2000;
 pub struct Search {
     pub query: String,
     pub max_papers: usize,
-    /// One of the session's input files, searched instead of the public indexes.
-    pub corpus: Option<String>,
-    pub until_year: Option<i32>,
+    #[serde(flatten)]
+    pub scope: Scope,
     /// Ids of papers that the user marked.
     pub relevant: Vec<String>,
     pub irrelevant: Vec<String>,
@@ -51,8 +52,7 @@ impl Default for Search {
         Self {
             query: String::new(),
             max_papers: 20,
-            corpus: None,
-            until_year: None,
+            scope: Scope::default(),
             relevant: Vec::new(),
             irrelevant: Vec::new(),
             snowball: false,
@@ -100,13 +100,6 @@ pub struct Searched {
 }
 
 pub(crate) struct Librarian;
-
-impl Librarian {
-    pub fn new(settings: &LibrarianSettings) -> Result<Self> {
-        ensure!(settings.cache_days >= 0.0, "research.librarian.cache_days must be 0 or more");
-        Ok(Self)
-    }
-}
 
 impl Agent for Librarian {
     const NAME: &'static str = "librarian";

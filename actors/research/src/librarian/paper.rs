@@ -20,9 +20,9 @@ const PREPRINT_DOI_PREFIXES: [&str; 11] = [
     "10.22541/",
     "10.64898/",
 ];
-const MAX_TITLE_CHARS: usize = 1000;
+pub(super) const MAX_TITLE_CHARS: usize = 1000;
 const MAX_ABSTRACT_CHARS: usize = 10_000;
-const MAX_AUTHORS: usize = 50;
+pub(super) const MAX_AUTHORS: usize = 50;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

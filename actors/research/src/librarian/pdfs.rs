@@ -55,6 +55,9 @@ pub async fn save(run: &Run, papers: &[&Paper]) -> Result<BTreeMap<String, Strin
         run.list_artifact(name.as_ref())?;
         saved.insert(paper.id.clone(), name);
     }
+    if let Some(problem) = fetcher.unpaywall.and_then(|(service, _)| service.report.problem) {
+        run.progress(format!("librarian: Unpaywall was not fully searched: {problem}"));
+    }
     Ok(saved)
 }
 
@@ -95,8 +98,7 @@ impl Fetcher {
     async fn download(&self, link: &str) -> Result<Vec<u8>> {
         let url = Url::parse(link)?;
         self.guard.check(&url)?;
-        let response = self.client.get(url).send().await.and_then(|response| response.error_for_status());
-        let content = http::read_at_most(response.map_err(reqwest::Error::without_url)?, MAX_PDF_BYTES).await?;
+        let content = http::fetch(self.client.get(url), MAX_PDF_BYTES).await?;
         ensure!(content.starts_with(b"%PDF-"), "it is not a PDF");
         Ok(content)
     }

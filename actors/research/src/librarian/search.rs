@@ -28,7 +28,7 @@ pub async fn find(run: &Run, search: &Search) -> Result<Found> {
     let mut notes = Vec::new();
     let with_model = search.use_model && run.has_model();
     // Read first, so that nothing is paid for when the file is bad.
-    let library = match &search.corpus {
+    let library = match &search.scope.corpus {
         Some(name) => Some(read_library(run, name).await?),
         None => None,
     };
@@ -50,7 +50,7 @@ pub async fn find(run: &Run, search: &Search) -> Result<Found> {
         }
         None => harvest_once(run, "gather", &unmarked, gather::gather(run, search, &mut ranker)).await?,
     };
-    let mut ranked = ranker.rank(papers, search.until_year).await?;
+    let mut ranked = ranker.rank(papers, search.scope.until_year).await?;
 
     let mut judged = advice::Judged::default();
     if with_model {
@@ -58,12 +58,12 @@ pub async fn find(run: &Run, search: &Search) -> Result<Found> {
         judged = run.step(Librarian::NAME, "judge", &unmarked, advice::judge(run, &search.query, &borderline)).await?;
         notes.extend(judged.problem.iter().map(|problem| format!("Not every borderline paper was judged: {problem}")));
     }
-    if search.corpus.is_none() && !search.relevant.is_empty() {
+    if search.scope.corpus.is_none() && !search.relevant.is_empty() {
         let more = harvest_once(run, "follow marks", search, gather::follow_marks(run, search, &ranked)).await?;
         for (report, more) in searched.iter_mut().zip(more.searched) {
             (report.papers, report.problem) = (report.papers + more.papers, report.problem.take().or(more.problem));
         }
-        ranked = ranker.rank([ranked.collection.papers, more.papers].concat(), search.until_year).await?;
+        ranked = ranker.rank([ranked.collection.papers, more.papers].concat(), search.scope.until_year).await?;
     }
     if run.services.settings.librarian.explain {
         run.write_artifact("signals.json", explanation(&ranked)).await?;
@@ -74,7 +74,7 @@ pub async fn find(run: &Run, search: &Search) -> Result<Found> {
     let papers = run.services.compute.run(move |_| list(&ranked, &own, &query, &judged.papers)).await?;
     notes.extend(ranker.problem);
     let mut found = Found { papers, candidates, judged: judgements, searched, checked: Vec::new(), notes };
-    if search.corpus.is_none() && search.snowball {
+    if search.scope.corpus.is_none() && search.snowball {
         run.progress("librarian: checking DOIs and retractions");
         verify::verify(&run.services.settings.librarian, &mut found).await?;
     }

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -46,8 +46,13 @@ impl Default for LibrarianSettings {
 }
 
 impl LibrarianSettings {
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(self.cache_days >= 0.0, "research.librarian.cache_days must be 0 or more");
+        Ok(())
+    }
+
     pub fn reply_life(&self) -> Duration {
-        Duration::try_from_secs_f64(self.cache_days * 86_400.0).unwrap_or_default()
+        Duration::try_from_secs_f64(self.cache_days * 86_400.0).unwrap_or(Duration::MAX)
     }
 
     pub fn cache(&self) -> Result<PathBuf> {

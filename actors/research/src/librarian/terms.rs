@@ -80,3 +80,9 @@ pub fn content_words(text: &str) -> Vec<String> {
 pub fn surname(name: &str) -> Option<String> {
     words(&fold(name)).filter(|word| !word.is_empty()).last().map(str::to_owned)
 }
+
+/// The share of a statement's word stems that another text has too.
+pub fn share_found_in(statement: &str, other: &str) -> f64 {
+    let [statement, other] = [statement, other].map(|text| stems(text).into_iter().collect::<HashSet<_>>());
+    statement.intersection(&other).count() as f64 / statement.len().max(1) as f64
+}

@@ -42,6 +42,9 @@ pub fn merge(papers: Vec<Paper>) -> Vec<Paper> {
             earlier.push(own);
         }
     }
+    let grown: HashSet<usize> =
+        (0..).zip(merged_into).filter(|(own, into)| own != into).map(|(_, into)| into).collect();
+    grown.into_iter().for_each(|work| works[work].iter_mut().for_each(drop_repeats));
     works.into_iter().flatten().collect()
 }
 
@@ -76,12 +79,18 @@ fn are_versions(a: &Paper, b: &Paper) -> bool {
 fn combine(first: Paper, second: Paper) -> Paper {
     let (mut kept, other) =
         if first.is_preprint() && !second.is_preprint() { (second, first) } else { (first, second) };
-    absorb(&mut kept, other);
+    fill(&mut kept, other);
     kept
 }
 
 /// Fills what a paper lacks from another record of it.
 pub fn absorb(kept: &mut Paper, other: Paper) {
+    fill(kept, other);
+    drop_repeats(kept);
+}
+
+/// Leaves repeats in the lists: dropping them at each of many merges would take quadratic time.
+fn fill(kept: &mut Paper, other: Paper) {
     let names: Vec<String> = other.ids().map(str::to_owned).collect();
     for (own, others) in [(&mut kept.title, other.title), (&mut kept.r#abstract, other.r#abstract)] {
         if own.is_empty() {
@@ -98,14 +107,15 @@ pub fn absorb(kept: &mut Paper, other: Paper) {
     kept.retracted |= other.retracted;
     kept.arxiv_id = kept.arxiv_id.take().or(other.arxiv_id);
     kept.corpus_id = kept.corpus_id.or(other.corpus_id);
-    let new_names = names.into_iter().filter(|name| *name != kept.id && Some(name) != kept.doi.as_ref()).collect();
-    for (own, others) in [
-        (&mut kept.other_ids, new_names),
-        (&mut kept.pdf_urls, other.pdf_urls),
-        (&mut kept.references, other.references),
-    ] {
-        let mut seen: HashSet<String> = own.iter().cloned().collect();
-        own.extend(others.into_iter().filter(|item| seen.insert(item.clone())));
+    kept.other_ids.extend(names.into_iter().filter(|name| *name != kept.id && Some(name) != kept.doi.as_ref()));
+    kept.pdf_urls.extend(other.pdf_urls);
+    kept.references.extend(other.references);
+}
+
+fn drop_repeats(paper: &mut Paper) {
+    for list in [&mut paper.other_ids, &mut paper.pdf_urls, &mut paper.references] {
+        let mut seen = HashSet::default();
+        list.retain(|item| seen.insert(item.clone()));
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
-use reqwest::{Client, RequestBuilder, redirect};
+use reqwest::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -52,6 +52,16 @@ impl Models {
         self.settings.url.is_some() || self.key.is_some()
     }
 
+    /// What is set up, without any key.
+    pub fn describe(&self) -> Result<String> {
+        ensure!(self.is_set_up(), "none, so research works without one; set ANTHROPIC_API_KEY or research.model.url");
+        for tier in [Tier::Main, Tier::Cheap] {
+            self.settings.model(tier, http::is_private_url(&self.url))?;
+        }
+        let key = self.key.as_ref().map_or(String::new(), |_| format!(", with the key in {}", self.key_variable()));
+        Ok(format!("set up at {}{key}", self.url.host_str().unwrap_or_default()))
+    }
+
     pub(super) async fn complete(&self, run: &Run, tier: Tier, request: &Request<'_>) -> Result<Reply> {
         let model = self.settings.model(tier, http::is_private_url(&self.url))?;
         let body = match self.settings.provider() {
@@ -60,7 +70,7 @@ impl Models {
         };
         // No token is shorter than a byte, so this is a true ceiling.
         let input = body.to_string().len() as u64 + FRAMING_TOKENS;
-        let ceiling = model.price.of(Usage { input, output: self.settings.max_tokens.into(), ..Usage::default() });
+        let ceiling = model.cost(Usage { input, output: self.settings.max_tokens.into(), ..Usage::default() });
 
         let mut attempt = 0;
         loop {
@@ -69,7 +79,7 @@ impl Models {
             let started = Timestamp::now();
             let reply = self.send(post, &model, attempt).await;
             let billed = match &reply {
-                Ok(reply) => reply.usage.map_or(ceiling, |usage| model.price.of(usage)),
+                Ok(reply) => reply.usage.map_or(ceiling, |usage| model.cost(usage)),
                 Err(failure) if failure.maybe_billed => ceiling,
                 Err(_) => 0.0,
             };
@@ -91,13 +101,8 @@ impl Models {
     }
 
     async fn post(&self, body: &Value) -> Result<RequestBuilder> {
-        // A redirect would carry the key to another host.
-        let build = || async {
-            http::client()
-                .redirect(redirect::Policy::none())
-                .timeout(Duration::from_secs(self.settings.timeout_s))
-                .build()
-        };
+        let timeout = Duration::from_secs(self.settings.timeout_s);
+        let build = || async { http::client_for(&self.url).timeout(timeout).build() };
         let client = self.client.get_or_try_init(build).await?;
         let base = self.url.as_str().trim_end_matches('/').trim_end_matches("/v1");
         let key = self.key.as_deref();
@@ -115,18 +120,17 @@ impl Models {
 
     async fn send(&self, post: RequestBuilder, model: &Model<'_>, attempt: u32) -> Result<Reply, Failure> {
         let server = self.url.origin().ascii_serialization();
-        let lost = |error: anyhow::Error, maybe_billed| Failure {
-            error: error.context(format!("no answer from the model at {server}")),
-            retry_in: Some(http::wait_before_retry(None, attempt)),
-            maybe_billed,
+        let lost = |error: anyhow::Error, maybe_billed| {
+            if maybe_billed && error.downcast_ref().is_some_and(reqwest::Error::is_timeout) {
+                // Another try would take as long, and be paid for as well.
+                let error = NoAnswer(format!("the model at {server} took longer than research.model.timeout_s"));
+                return Failure { error: error.into(), retry_in: None, maybe_billed };
+            }
+            let error = error.context(format!("no answer from the model at {server}"));
+            Failure { error, retry_in: Some(http::wait_before_retry(None, attempt)), maybe_billed }
         };
         let response = post.send().await.map_err(|error| {
             let connected = !error.is_connect();
-            if connected && error.is_timeout() {
-                // Another try would take as long, and be paid for as well.
-                let error = NoAnswer(format!("the model at {server} took longer than research.model.timeout_s"));
-                return Failure { error: error.into(), retry_in: None, maybe_billed: true };
-            }
             lost(error.without_url().into(), connected)
         })?;
         let (status, wait) = (response.status(), http::wait_before_retry(Some(&response), attempt));

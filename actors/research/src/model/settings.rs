@@ -61,19 +61,26 @@ const LIST_PRICES: [(&str, Price); 4] = [
     ("claude-haiku-5-5", Price { input: 0.1, output: 0.5 }),
 ];
 
-impl Price {
-    pub(super) fn of(self, usage: Usage) -> f64 {
-        let input = usage.input as f64 + 1.25 * usage.cache_write as f64 + 0.1 * usage.cache_read as f64;
-        (input * self.input + usage.output as f64 * self.output) / 1e6
-    }
-}
+/// Past this many tokens of input, this model costs this many times its list price.
+const LONG_PROMPT: (f64, &str, f64) = (100_000.0, "claude-haiku-5-5", 5.0);
 
 /// The model that serves a tier.
 pub(super) struct Model<'a> {
     pub id: &'a str,
     /// The setting that names it, for messages.
     pub setting: &'static str,
-    pub price: Price,
+    price: Price,
+}
+
+impl Model<'_> {
+    pub fn cost(&self, Usage { input, output, cache_write, cache_read }: Usage) -> f64 {
+        let [input, output, cache_write, cache_read] =
+            [input, output, cache_write, cache_read].map(|count| count as f64);
+        let (tokens, model, factor) = LONG_PROMPT;
+        let is_dearer = self.id.starts_with(model) && input + cache_write + cache_read > tokens;
+        let usual = (input + 1.25 * cache_write + 0.1 * cache_read) * self.price.input + output * self.price.output;
+        usual / 1e6 * if is_dearer { factor } else { 1.0 }
+    }
 }
 
 impl ModelSettings {

@@ -6,7 +6,7 @@ use neuler_lab::Results;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{librarian::Paper, prose::figure, scout::Citation};
+use crate::{citation::Citation, librarian::Paper, prose::figure};
 
 /// The `content` of a `paper` artifact.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

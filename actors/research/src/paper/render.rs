@@ -10,7 +10,7 @@ use crate::{
     experiment::{self, report},
     librarian::Paper,
     prose::{self, CITATION, PLACEHOLDER, pattern},
-    reviewer::{self, Sources},
+    reviewer,
     text::markdown as plain,
 };
 
@@ -75,11 +75,10 @@ fn fill(manuscript: &Manuscript, section: Section, draft: &str, cited: &mut Vec<
 }
 
 fn references(Manuscript { draft, study }: &Manuscript, cited: &[String]) -> String {
-    let sources = Sources { papers: &study.papers, citations: &draft.citations };
     let entry = |(number, id): (usize, &String)| {
         let paper = study.papers.iter().find(|paper| &paper.id == id)?;
         let quotes =
-            draft.citations.iter().filter(|citation| &citation.paper_id == id && sources.fault(citation).is_none());
+            draft.citations.iter().filter(|citation| &citation.paper_id == id && citation.check([paper]).is_ok());
         let quotes: String = quotes.map(|citation| format!(" \"{}\"", citation.quote)).collect();
         Some(format!("{number}. {}\n", plain(&format!("{} Cited for:{quotes}", reference(paper)))))
     };

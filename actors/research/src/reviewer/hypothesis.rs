@@ -14,11 +14,11 @@ use super::{
     sourcing::{self, Sources},
 };
 use crate::{
+    citation::Citation,
     hypothesis::{self, Proposal},
-    librarian::Paper,
+    librarian::{Paper, terms::share_found_in},
     prose::{self, pattern},
     run::Run,
-    scout::Citation,
 };
 
 const PASS_MARK: f64 = 6.0;
@@ -56,22 +56,9 @@ struct Rating {
 }
 
 pub async fn review(run: &Run, claim: Claim) -> Result<Review> {
-    let Claim { gap, hypothesis, papers, prior_work } = &claim;
-    let mut findings = Findings::default();
-    check_sources(&claim, &mut findings);
-    check_falsifiable(hypothesis, &mut findings);
-    // The gap may be in another language than the papers and the hypothesis.
-    let mut topic = papers.iter().map(|paper| &paper.title).chain([gap]);
-    let on_topic = topic.any(|text| hypothesis::share_found_in(&hypothesis.statement, text) > 0.0);
-    findings.add_if(!on_topic, Weight::Flaw, "it has no word in common with the gap or its papers");
-    findings.add_if(
-        prior_work.is_none(),
-        Weight::Flaw,
-        "no search for prior work could be made, so novelty is unchecked",
-    );
+    let ((mut findings, mut known), claim) = run.services.compute.run(move |_| Ok((check(&claim), claim))).await?;
+    let Claim { gap, hypothesis, prior_work, .. } = &claim;
     let prior_work = prior_work.as_deref().unwrap_or_default();
-    let mut known = prior_work.iter().chain(papers).find_map(|paper| restated_from(&hypothesis.statement, paper));
-
     let shown = json!({"gap": gap, "hypothesis": hypothesis, "prior_work": hypothesis::shown(prior_work)});
     let mut criteria = BTreeMap::new();
     if let Some(rating) =
@@ -80,8 +67,7 @@ pub async fn review(run: &Run, claim: Claim) -> Result<Review> {
         let Rating { objections, already_shown_by, novelty, testability, value } = rating;
         let quotes = hypothesis.evidence.iter().map(|citation| citation.quote.as_str());
         opinion::record(objections, &hypothesis.prose().chain(quotes).collect::<Vec<_>>().join("\n"), &mut findings);
-        let nearest = Sources { papers: prior_work, citations: &[] };
-        known = known.or(already_shown_by.filter(|citation| nearest.fault(citation).is_none()));
+        known = known.or(already_shown_by.filter(|citation| citation.check(prior_work).is_ok()));
         let novelty = if known.is_some() { novelty.min(NOVELTY_OF_KNOWN_WORK) } else { novelty };
         criteria.extend(
             [("novelty", novelty), ("testability", testability), ("value", value)]
@@ -96,6 +82,25 @@ pub async fn review(run: &Run, claim: Claim) -> Result<Review> {
         known.map(|known| format!("{} has said so already: \"{}\"", known.paper_id, known.quote)),
     );
     Ok(findings.review(criteria))
+}
+
+/// The checks in code, and a paper that has said the same already.
+fn check(claim: &Claim) -> (Findings, Option<Citation>) {
+    let Claim { gap, hypothesis, papers, prior_work } = claim;
+    let mut findings = Findings::default();
+    check_sources(claim, &mut findings);
+    check_falsifiable(hypothesis, &mut findings);
+    // The gap may be in another language than the papers and the hypothesis.
+    let mut topic = papers.iter().map(|paper| &paper.title).chain([gap]);
+    let on_topic = topic.any(|text| share_found_in(&hypothesis.statement, text) > 0.0);
+    findings.add_if(!on_topic, Weight::Flaw, "it has no word in common with the gap or its papers");
+    findings.add_if(
+        prior_work.is_none(),
+        Weight::Flaw,
+        "no search for prior work could be made, so novelty is unchecked",
+    );
+    let known = prior_work.iter().flatten().chain(papers).find_map(|paper| restated_from(&hypothesis.statement, paper));
+    (findings, known)
 }
 
 fn check_sources(Claim { gap, hypothesis, papers, .. }: &Claim, findings: &mut Findings) {
@@ -132,6 +137,6 @@ fn check_falsifiable(Proposal { statement, tests, refuted_if, .. }: &Proposal, f
 
 fn restated_from(statement: &str, paper: &Paper) -> Option<Citation> {
     let text = paper.text();
-    let same = prose::sentences(&text).find(|sentence| hypothesis::share_found_in(statement, sentence) >= RESTATED)?;
+    let same = prose::sentences(&text).find(|sentence| share_found_in(statement, sentence) >= RESTATED)?;
     Some(Citation { paper_id: paper.id.clone(), quote: same.trim().to_owned() })
 }

@@ -5,20 +5,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Review, Reviewer};
+use super::{Retrieved, Review, Reviewer, SurveyDraft};
 use crate::{
     agent::Agent,
     contracts::ESCALATION_THRESHOLD,
     librarian::{Found, Hit},
     model::{Question, Tier},
     run::Run,
-    scout::{Basis, Claim, Draft, Retrieved},
+    scout::{Basis, Claim},
 };
 
 /// How well a topic is covered is judged by this many of the closest papers.
 const CLOSEST: usize = 5;
 
-pub async fn review(run: &Run, Draft { survey, found }: Draft) -> Result<Review> {
+pub async fn review(run: &Run, SurveyDraft { survey, found }: SurveyDraft) -> Result<Review> {
     let retrieved = Retrieved(&found.papers);
     let mut concerns = Concerns::default();
     if survey.papers.is_empty() {

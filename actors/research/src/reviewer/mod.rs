@@ -8,10 +8,11 @@ mod opinion;
 mod paper;
 mod quantities;
 mod sourcing;
+mod survey;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -20,8 +21,12 @@ pub use code::Script;
 pub use hypothesis::Claim;
 pub use paper::falsehoods;
 pub use sourcing::Sources;
+pub use survey::{Retrieved, SurveyDraft};
 
-use crate::{agent::Agent, files, run::Run, solution::Finding, text};
+use crate::{agent::Agent, contracts::Job, experiment::LONGEST_SCRIPT, files, run::Run, solution::Finding, text};
+
+/// Some checks take quadratic time on prose that is no prose.
+const LONGEST_PROSE: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -81,6 +86,19 @@ impl Run {
     pub async fn review(&self, artifact_type: ArtifactType, content: &impl Serialize) -> Result<Review> {
         self.agents.reviewer.call(self, Artifact { artifact_type, content: serde_json::to_value(content)? }).await
     }
+}
+
+pub fn check(job: &Job) -> Result<()> {
+    // An artifact's own file may carry other fields, but a job's would be mistaken for the session's.
+    if let Some(name) = job.options.keys().find(|name| !["artifact_type", "content"].contains(&name.as_str())) {
+        bail!("unknown field `{name}`, expected `artifact_type` or `content`");
+    }
+    let Artifact { content, .. } = job.options()?;
+    for (part, most) in [("draft", LONGEST_PROSE), ("hypothesis", LONGEST_PROSE), ("code", LONGEST_SCRIPT)] {
+        let length = content[part].as_str().map_or_else(|| content[part].to_string().len(), str::len);
+        ensure!(length <= most, "the artifact's {part} is longer than {most} bytes");
+    }
+    Ok(())
 }
 
 /// A session that only reviews the artifact in its job.

@@ -12,7 +12,7 @@ use super::{
     sourcing::{self, Sources, shown},
 };
 use crate::{
-    hypothesis::share_found_in,
+    librarian::terms::share_found_in,
     paper::{Manuscript, Section},
     prose::{self, PLACEHOLDER, pattern},
     run::Run,
@@ -26,10 +26,19 @@ const TASK: &str = "You review a short research paper against the script that wa
     something that it does not support.";
 
 pub async fn review(run: &Run, manuscript: Manuscript) -> Result<Review> {
-    let Manuscript { draft, study } = &manuscript;
+    let checked = run.services.compute.run(move |_| Ok((check(&manuscript), manuscript)));
+    let (mut findings, Manuscript { draft, study }) = checked.await?;
+    let shown = json!({"facts": study.facts(), "script": study.code, "paper": draft});
+    let work = draft.sections().map(|(_, text)| text).join("\n");
+    opinion::object(run, "review_paper", TASK, shown.to_string(), &work, &mut findings).await?;
+    Ok(findings.review(Default::default()))
+}
+
+fn check(manuscript: &Manuscript) -> Findings {
+    let draft = &manuscript.draft;
     let mut findings = Findings::default();
-    findings.add_all(Weight::Falsehood, sources(&manuscript).faults());
-    findings.add_all(Weight::Flaw, sources(&manuscript).retractions());
+    findings.add_all(Weight::Falsehood, sources(manuscript).faults());
+    findings.add_all(Weight::Flaw, sources(manuscript).retractions());
     for (section, text) in draft.sections() {
         let thin = section != Section::Title && text.split_whitespace().count() < SHORTEST_SECTION;
         findings.add_if(
@@ -38,18 +47,14 @@ pub async fn review(run: &Run, manuscript: Manuscript) -> Result<Review> {
             format!("the section {section:?} is all but empty"),
         );
         for sentence in prose::sentences(text) {
-            findings.add_all(Weight::Falsehood, falsehoods(&manuscript, section, sentence));
+            findings.add_all(Weight::Falsehood, falsehoods(manuscript, section, sentence));
             findings.add_all(Weight::Flaw, sourcing::unsupported_claim(sentence));
             findings.add_all(Weight::Flaw, overclaim(sentence));
         }
     }
     let cites = draft.sections().iter().any(|(_, text)| prose::CITATION.is_match(text));
     findings.add_if(!cites, Weight::Doubt, "it cites no paper");
-
-    let shown = json!({"facts": study.facts(), "script": study.code, "paper": draft});
-    let work = draft.sections().map(|(_, text)| text).join("\n");
-    opinion::object(run, "review_paper", TASK, shown.to_string(), &work, &mut findings).await?;
-    Ok(findings.review(Default::default()))
+    findings
 }
 
 fn sources(Manuscript { draft, study }: &Manuscript) -> Sources<'_> {

@@ -2,14 +2,11 @@
 
 use super::quantities::{Quantity, quantities};
 use crate::{
+    citation::{Citation, Miscitation, SHORTEST_QUOTE},
     librarian::Paper,
     prose::{self, CITATION, PLACEHOLDER, pattern},
-    scout::Citation,
     text,
 };
-
-/// Fewer words than this would be found in almost any abstract.
-const SHORTEST_QUOTE: usize = 4;
 
 /// The papers that were retrieved, and the quotations by which the work cites them.
 pub struct Sources<'a> {
@@ -18,36 +15,29 @@ pub struct Sources<'a> {
 }
 
 impl<'a> Sources<'a> {
-    fn paper(&self, id: &str) -> Option<&'a Paper> {
-        self.papers.iter().find(|paper| paper.id == id)
-    }
-
-    /// What is wrong with a citation, if anything.
-    pub fn fault(&self, Citation { paper_id, quote }: &Citation) -> Option<String> {
-        let Some(paper) = self.paper(paper_id) else {
-            return Some(format!("{paper_id} is cited, but no such paper was retrieved"));
-        };
-        if !text::is_quoted_from(quote, &paper.text()) {
-            return Some(format!("{paper_id} does not contain the words \"{}\"", text::clip(quote, 200)));
-        }
-        let too_short = quote.split_whitespace().count() < SHORTEST_QUOTE && !text::is_quoted_from(&paper.title, quote);
-        too_short.then(|| format!("the quotation from {paper_id} has fewer than {SHORTEST_QUOTE} words"))
-    }
-
     pub fn faults(&self) -> impl Iterator<Item = String> {
-        self.citations.iter().filter_map(|citation| self.fault(citation))
+        self.citations.iter().filter_map(|citation @ Citation { paper_id, quote }| {
+            Some(match citation.check(self.papers).err()? {
+                Miscitation::NotRetrieved => format!("{paper_id} is cited, but no such paper was retrieved"),
+                Miscitation::Misquoted => {
+                    format!("{paper_id} does not contain the words \"{}\"", text::clip(quote, 200))
+                }
+                Miscitation::TooShort => format!("the quotation from {paper_id} has fewer than {SHORTEST_QUOTE} words"),
+            })
+        })
     }
 
     pub fn retractions(&self) -> impl Iterator<Item = String> {
-        let cited = self.citations.iter().filter_map(|citation| self.paper(&citation.paper_id));
+        let cited =
+            self.papers.iter().filter(|paper| self.citations.iter().any(|citation| citation.paper_id == paper.id));
         cited.filter(|paper| paper.retracted).map(|paper| format!("{} is cited, but has been retracted", paper.id))
     }
 
     /// The true citations that stand behind the `[@id]` marks of a sentence.
     fn behind(&self, sentence: &str) -> Vec<(&'a Paper, &'a str)> {
-        let marked = |citation: &&Citation| prose::cited_ids(sentence).any(|id| id == citation.paper_id);
-        let true_ones = self.citations.iter().filter(marked).filter(|citation| self.fault(citation).is_none());
-        true_ones.filter_map(|citation| Some((self.paper(&citation.paper_id)?, citation.quote.as_str()))).collect()
+        let marks: Vec<&str> = prose::cited_ids(sentence).collect();
+        let marked = self.citations.iter().filter(|citation| marks.contains(&citation.paper_id.as_str()));
+        marked.filter_map(|citation| Some((citation.check(self.papers).ok()?, citation.quote.as_str()))).collect()
     }
 
     /// Sources that a sentence names or quotes without a true citation behind them.

@@ -34,9 +34,7 @@ pub fn best_line(paper: &Paper, query: &Query, keywords: &Keywords) -> String {
     let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, sentence)| sentence);
     let line = best.unwrap_or(if paper.title.is_empty() { &paper.r#abstract } else { &paper.title });
     let clipped = text::clip(line, MAX_CHARS);
-    clipped
-        .rsplit_once(' ')
-        .filter(|_| clipped.len() < line.len())
-        .map_or(clipped, |(whole_words, _)| whole_words)
-        .to_owned()
+    // Cut inside a word, the line would be a misquotation.
+    let end = clipped.rfind([' ', '。', '，', '、']).filter(|&end| end > 0 && clipped.len() < line.len());
+    line[..end.unwrap_or(line.len())].to_owned()
 }

@@ -2,9 +2,7 @@
 
 mod bibtex;
 mod chart;
-mod citations;
 mod evidence;
-mod export;
 mod observations;
 mod options;
 mod phrases;
@@ -15,15 +13,12 @@ mod themes;
 
 use anyhow::Result;
 
-pub use bibtex::bibtex;
-pub use citations::{Draft, Retrieved};
-pub use export::export;
-pub use options::{Depth, Flags, Marks, Options, SearchFlags};
-pub use survey::{Basis, Citation, Claim, Listed, Survey};
+pub use options::{Depth, Flags, Marks, Options};
+pub use survey::{Basis, Claim, Listed, Survey};
 
 use crate::{
     librarian::{Found, Search, pdfs, query::Query},
-    reviewer::{Artifact, ArtifactType},
+    reviewer::{ArtifactType, Retrieved, SurveyDraft},
     run::Run,
     solution::Finding,
 };
@@ -34,18 +29,10 @@ pub async fn solve(run: &Run) -> Result<Finding> {
 
 /// Surveys a topic and writes its report, for the Scout's own sessions and for longer ones.
 pub async fn survey(run: &Run, topic: &str, options: &Options) -> Result<(Survey, Finding)> {
-    let Options { depth, corpus, until_year, relevant, irrelevant, pdfs } = options.clone();
+    let Options { depth, scope, relevant, irrelevant, pdfs } = options.clone();
     let max_papers = Depth::papers(depth);
-    let search = Search {
-        query: topic.into(),
-        max_papers,
-        corpus,
-        until_year,
-        relevant,
-        irrelevant,
-        snowball: true,
-        use_model: true,
-    };
+    let search =
+        Search { query: topic.into(), max_papers, scope, relevant, irrelevant, snowball: true, use_model: true };
     let found = run.agents.librarian.call(run, search).await?;
 
     let own_topic = topic.to_owned();
@@ -56,9 +43,8 @@ pub async fn survey(run: &Run, topic: &str, options: &Options) -> Result<(Survey
         synthesis::write(run, &mut survey, &Retrieved(&found.papers)).await?;
     }
 
-    let draft = Draft { survey, found };
-    let artifact = Artifact { artifact_type: ArtifactType::Literature, content: serde_json::to_value(&draft)? };
-    let review = run.agents.reviewer.call(run, artifact).await?;
+    let draft = SurveyDraft { survey, found };
+    let review = run.review(ArtifactType::Literature, &draft).await?;
     let mut survey = draft.without_faults();
     if survey.knowledge_gaps.is_empty() {
         survey.knowledge_gaps = observed_gaps;
@@ -72,7 +58,7 @@ pub async fn survey(run: &Run, topic: &str, options: &Options) -> Result<(Survey
     let chart = chart::by_year_and_theme(&survey);
     run.write_artifact("report.md", report::markdown(&survey, &review, chart.is_some())?).await?;
     run.write_artifact("report.json", serde_json::to_vec_pretty(&survey)?).await?;
-    run.write_artifact("report.bib", bibtex(survey.papers.iter().map(|listed| &listed.paper))).await?;
+    run.write_artifact("report.bib", bibtex::bibtex(survey.papers.iter().map(|listed| &listed.paper))).await?;
     if let Some(chart) = chart {
         run.write_artifact(chart::FILE, chart).await?;
     }

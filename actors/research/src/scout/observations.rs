@@ -1,7 +1,10 @@
 //! Gaps and positioning that can be counted from the listed papers, with no language model.
 
-use super::{Basis, Citation, Claim, Survey, themes::Set};
-use crate::librarian::{Hit, query::Query, terms};
+use super::{Basis, Claim, Survey, themes::Set};
+use crate::{
+    citation::Citation,
+    librarian::{Hit, query::Query, terms},
+};
 
 /// Fewer papers than this show no pattern.
 const ENOUGH_PAPERS: usize = 4;

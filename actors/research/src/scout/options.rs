@@ -1,16 +1,15 @@
 //! The Scout's input, from a job or the command line.
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
+use foldhash::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Survey;
 use crate::{
     contracts::{Job, SolutionType},
-    files,
+    librarian::{Scope, ScopeFlags},
     session::Session,
 };
 
@@ -41,9 +40,8 @@ impl Depth {
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     pub depth: Depth,
-    /// The name of a library file among the session's inputs.
-    pub corpus: Option<String>,
-    pub until_year: Option<i32>,
+    #[serde(flatten)]
+    pub scope: Scope,
     /// Save the open copies of the papers.
     pub pdfs: bool,
     /// Ids of papers known to be on the topic, and off it.
@@ -53,29 +51,11 @@ pub struct Options {
 
 impl Options {
     pub fn check(&self) -> Result<()> {
-        if let Some(id) = self.relevant.iter().find(|id| self.irrelevant.contains(id)) {
+        let irrelevant: HashSet<_> = self.irrelevant.iter().collect();
+        if let Some(id) = self.relevant.iter().find(|id| irrelevant.contains(id)) {
             bail!("{id} is marked both relevant and irrelevant");
         }
-        self.corpus.as_deref().map_or(Ok(()), files::check_relative)
-    }
-}
-
-/// Where papers are looked for. Every command that searches takes these.
-#[derive(Debug, Args)]
-pub struct SearchFlags {
-    /// Search this library offline instead of the public indexes: .jsonl, .json, .bib, .ris or .csv, gzipped or not
-    #[arg(long, value_name = "FILE")]
-    pub corpus: Option<PathBuf>,
-    /// Leave out papers published after this year
-    #[arg(long, value_name = "YEAR")]
-    pub until_year: Option<i32>,
-}
-
-impl SearchFlags {
-    /// Attaches the library to the job, and returns options that search it.
-    pub fn options(&self, job: &mut Job) -> Result<Options> {
-        let corpus = self.corpus.as_deref().map(|file| job.attach(file)).transpose()?;
-        Ok(Options { corpus, until_year: self.until_year, ..Options::default() })
+        self.scope.check()
     }
 }
 
@@ -88,7 +68,7 @@ pub struct Flags {
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     depth: Depth,
     #[command(flatten)]
-    search: SearchFlags,
+    scope: ScopeFlags,
     /// Use no language model, even when one is set up
     #[arg(long)]
     no_llm: bool,
@@ -100,8 +80,8 @@ pub struct Flags {
 impl Flags {
     pub fn job(&self) -> Result<Job> {
         let mut job = Job { no_llm: self.no_llm, ..Job::new(SolutionType::A, &self.topic) };
-        let options = Options { depth: self.depth, pdfs: self.pdfs, ..self.search.options(&mut job)? };
-        job.set_options(&options)?;
+        let scope = self.scope.scope(&mut job)?;
+        job.set_options(&Options { depth: self.depth, scope, pdfs: self.pdfs, ..Options::default() })?;
         Ok(job)
     }
 }

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::librarian::{Paper, Searched};
+use crate::{
+    citation::Citation,
+    librarian::{Paper, Searched},
+};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Survey {
@@ -53,13 +56,6 @@ pub enum Basis {
     RetrievedSet,
     /// Written by a language model from the listed papers.
     Model,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Citation {
-    pub paper_id: String,
-    /// Words copied exactly from the paper's title or abstract.
-    pub quote: String,
 }
 
 impl Listed {

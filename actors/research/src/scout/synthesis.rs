@@ -5,9 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Basis, Citation, Claim, Retrieved, Survey};
+use super::{Basis, Claim, Survey};
 use crate::{
+    citation::Citation,
     model::{Question, Tier},
+    reviewer::Retrieved,
     run::Run,
     text,
 };

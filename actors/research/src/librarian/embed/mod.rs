@@ -81,11 +81,8 @@ async fn download(run: &Run, name: &str, folder: &Path) -> Result<()> {
     let hub = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
     for file in MODEL_FILES.into_iter().filter(|file| !folder.join(file).exists()) {
         run.progress(format!("librarian: downloading {file} of {name}, once"));
-        let client = http::client().read_timeout(Duration::from_secs(120)).build()?;
-        let response = client.get(format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'))).send().await;
-        let response = response.and_then(|response| response.error_for_status()).map_err(reqwest::Error::without_url);
-        let content =
-            http::read_at_most(response.with_context(|| format!("cannot download {file}"))?, MAX_MODEL_BYTES).await?;
+        let url = format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'));
+        let content = http::download(&url, MAX_MODEL_BYTES).await.with_context(|| format!("cannot download {file}"))?;
         // A captive portal answers 200 too, and its page must not be kept as the model.
         ensure!(
             !content.trim_ascii_start().starts_with(b"<!") && !content.starts_with(b"<html"),

@@ -2,9 +2,13 @@
 
 use crate::{
     files,
-    librarian::paper::{Paper, arxiv_id_in},
+    librarian::paper::{MAX_AUTHORS, MAX_TITLE_CHARS, Paper, arxiv_id_in},
     prose::pattern,
+    text::clip,
 };
+
+/// A name is kept beside each of its values, and none that is of use is as long as this.
+pub const LONGEST_NAME: usize = 60;
 
 const TITLE: [&str; 5] = ["title", "ti", "t1", "articletitle", "documenttitle"];
 const ID: [&str; 5] = ["id", "key", "citationkey", "paperid", "eid"];
@@ -47,6 +51,23 @@ impl Record {
     pub fn extend_last(&mut self, more: &str) {
         if let Some((_, value)) = self.0.last_mut() {
             value.extend([" ", more]);
+        }
+    }
+
+    /// What a volume hands down to the papers in it.
+    pub fn bequest(&self) -> Self {
+        let mut bequest = Self::default();
+        bequest.add("year", &self.all(&YEAR).find_map(year_in).map_or(String::new(), |year| year.to_string()));
+        bequest.add("venue", clip(self.first(&VENUE).or(self.first(&TITLE)).unwrap_or_default(), MAX_TITLE_CHARS));
+        self.list(&AUTHORS).take(MAX_AUTHORS).for_each(|name| bequest.add("authors", clip(name, MAX_TITLE_CHARS)));
+        bequest
+    }
+
+    pub fn inherit(&mut self, bequest: &Self) {
+        for names in [&YEAR[..], &VENUE, &AUTHORS] {
+            if self.first(names).is_none() {
+                bequest.all(names).for_each(|value| self.add(names[0], value));
+            }
         }
     }
 

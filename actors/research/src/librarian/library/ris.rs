@@ -2,27 +2,25 @@
 
 use anyhow::{Result, ensure};
 
-use super::{check_count, record::Record};
+use super::{Shelf, record::Record};
 
-pub fn records(text: &str) -> Result<Vec<Record>> {
-    let mut records: Vec<Record> = Vec::new();
-    let mut inside = false;
+pub fn read(text: &str, shelf: &mut Shelf) -> Result<()> {
+    let mut open: Option<Record> = None;
     for line in text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()) {
         let tagged = tag_and_value(line);
-        if let Some(("TY", _)) = tagged {
-            inside = true;
-            records.push(Record::default());
-            check_count(&records)?;
+        if let Some((tag @ ("TY" | "ER"), _)) = tagged {
+            let finished = std::mem::replace(&mut open, (tag == "TY").then(Record::default));
+            finished.map_or(Ok(()), |record| shelf.add(record))?;
         }
-        let Some(record) = records.last_mut().filter(|_| inside) else { continue };
-        match tagged {
-            Some(("ER", _)) => inside = false,
-            Some((tag, value)) => record.add(tag, value),
-            None => record.extend_last(line),
+        match (&mut open, tagged) {
+            (Some(record), Some((tag, value))) => record.add(tag, value),
+            (Some(record), None) => record.extend_last(line),
+            (None, _) => {}
         }
     }
-    ensure!(!records.is_empty(), "it has no line that starts with `TY  - `, so it is not RIS");
-    Ok(records)
+    open.map_or(Ok(()), |record| shelf.add(record))?;
+    ensure!(shelf.records > 0, "it has no line that starts with `TY  - `, so it is not RIS");
+    Ok(())
 }
 
 fn tag_and_value(line: &str) -> Option<(&str, &str)> {

@@ -2,20 +2,22 @@
 
 use anyhow::{Context, Result, ensure};
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
+use foldhash::HashSet;
 
 use super::{
-    check_count,
-    record::{Record, names_the_title},
+    Shelf,
+    record::{LONGEST_NAME, Record, names_the_title},
 };
+use crate::text::clip;
 
 /// How far down the header may be, under title rows.
 const HEADER_WITHIN_ROWS: usize = 20;
 
-pub fn records(text: &str) -> Result<Vec<Record>> {
+pub fn read(text: &str, shelf: &mut Shelf) -> Result<()> {
     let (mut rows, header) = (b"|\t;,".iter().filter_map(|&delimiter| past_header(text, delimiter)))
         .max_by_key(|(_, header)| header.len())
         .context("no header row with a Title column was found")?;
-    let mut records = Vec::new();
+    let names: Vec<&str> = header.iter().map(|name| clip(name, LONGEST_NAME)).collect();
     for row in rows.records() {
         let row = row?;
         let line = row.position().map_or(0, |position| position.line());
@@ -25,20 +27,15 @@ pub fn records(text: &str) -> Result<Vec<Record>> {
             row.len(),
             header.len()
         );
-        let mut record = Record::default();
-        for (column, (name, cell)) in header.iter().zip(&row).enumerate() {
-            // Of two columns with one name, the first that is filled counts.
-            let earlier = header.iter().zip(&row).take(column).any(|(other, cell)| other == name && !cell.is_empty());
-            if !earlier {
-                record.add(name, cell);
-            }
-        }
+        let (mut record, mut filled) = (Record::default(), HashSet::default());
+        // Of two columns with one name, the first that is filled counts.
+        let cells = names.iter().zip(&row).filter(|&(name, cell)| !cell.is_empty() && filled.insert(name));
+        cells.for_each(|(name, cell)| record.add(name, cell));
         if !record.is_empty() && row != header {
-            records.push(record);
-            check_count(&records)?;
+            shelf.add(record)?;
         }
     }
-    Ok(records)
+    Ok(())
 }
 
 fn past_header(text: &str, delimiter: u8) -> Option<(Reader<&[u8]>, StringRecord)> {

@@ -8,19 +8,24 @@ const TITLE_WEIGHT: f32 = 2.0;
 const SATURATION: f32 = 1.2;
 const LENGTH_PENALTY: f32 = 0.75;
 
-/// The non-zero entries of a vector.
-pub type Sparse = Vec<(usize, f32)>;
+/// The non-zero entries of a vector. These are most of a search's memory, so they are narrow and have no spare room.
+pub type Sparse = Box<[(u32, f32)]>;
 
-pub fn sparse_dot(sparse: &[(usize, f32)], dense: &[f32]) -> f32 {
-    sparse.iter().map(|&(index, value)| value * dense[index]).sum()
+pub fn sparse_dot(sparse: &[(u32, f32)], dense: &[f32]) -> f32 {
+    sparse.iter().map(|&(index, value)| value * dense[index as usize]).sum()
 }
 
-pub fn add_sparse(dense: &mut [f32], sparse: &[(usize, f32)], times: f32) {
-    sparse.iter().for_each(|&(index, value)| dense[index] += times * value);
+pub fn add_sparse(dense: &mut [f32], sparse: &[(u32, f32)], times: f32) {
+    sparse.iter().for_each(|&(index, value)| dense[index as usize] += times * value);
+}
+
+/// A copy, because the allocator may keep the spare room of a vector that is shrunk.
+fn exact(entries: impl Iterator<Item = (u32, f32)>) -> Sparse {
+    entries.collect::<Vec<_>>().as_slice().into()
 }
 
 pub struct Keywords {
-    terms: HashMap<String, usize>,
+    terms: HashMap<String, u32>,
     papers_with: Vec<u32>,
     /// For each paper, how much it uses each term, with repeats counting ever less.
     usage: Vec<Sparse>,
@@ -28,25 +33,25 @@ pub struct Keywords {
 
 impl Keywords {
     pub fn new<'a>(papers: impl IntoIterator<Item = &'a Paper>) -> Self {
-        let mut terms: HashMap<String, usize> = HashMap::default();
+        let mut terms: HashMap<String, u32> = HashMap::default();
         // Stemming is the slow part, so each distinct word is stemmed once.
-        let mut stemmed: HashMap<String, Option<usize>> = HashMap::default();
+        let mut stemmed: HashMap<String, Option<u32>> = HashMap::default();
         let mut term_of = |word: &str| match stemmed.get(word) {
             Some(&term) => term,
             None => {
-                let next = terms.len();
+                let next = terms.len() as u32;
                 let term = (!terms::is_stop_word(word)).then(|| *terms.entry(terms::stem(word)).or_insert(next));
                 *stemmed.entry(word.to_owned()).or_insert(term)
             }
         };
         let count = |paper: &Paper| {
-            let mut uses = Sparse::new();
+            let mut uses = Vec::new();
             for (text, weight) in [(&paper.title, TITLE_WEIGHT), (&paper.r#abstract, 1.0)] {
                 uses.extend(terms::words(&terms::fold(text)).filter_map(&mut term_of).map(|term| (term, weight)));
             }
             uses.sort_unstable_by_key(|&(term, _)| term);
             let same_term = uses.chunk_by(|a, b| a.0 == b.0);
-            same_term.map(|uses| (uses[0].0, uses.iter().map(|(_, weight)| weight).sum())).collect()
+            exact(same_term.map(|uses| (uses[0].0, uses.iter().map(|(_, weight)| weight).sum())))
         };
         let mut usage: Vec<Sparse> = papers.into_iter().map(count).collect();
 
@@ -55,8 +60,8 @@ impl Keywords {
         let mut papers_with = vec![0; terms.len()];
         for counts in &mut usage {
             let half_way = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * length(counts) / usual_length);
-            for (term, count) in counts {
-                papers_with[*term] += 1;
+            for (term, count) in counts.iter_mut() {
+                papers_with[*term as usize] += 1;
                 *count /= *count + half_way;
             }
         }
@@ -69,7 +74,7 @@ impl Keywords {
 
     /// The inverse document frequency of a stem, which is highest for one that no paper has.
     pub fn rarity(&self, stem: &str) -> f32 {
-        self.rarity_of(self.terms.get(stem).map_or(0, |&term| self.papers_with[term]))
+        self.rarity_of(self.terms.get(stem).map_or(0, |&term| self.papers_with[term as usize]))
     }
 
     fn rarity_of(&self, papers_with: u32) -> f32 {
@@ -82,19 +87,19 @@ impl Keywords {
         let mut weights = vec![0.0; self.terms.len()];
         for (stem, weight) in query {
             if let Some(&term) = self.terms.get(stem) {
-                weights[term] = f32::max(weights[term], weight * self.rarity(stem));
+                weights[term as usize] = f32::max(weights[term as usize], weight * self.rarity(stem));
             }
         }
         self.usage.iter().map(|usage| sparse_dot(usage, &weights)).collect()
     }
 
     pub fn papers_with_all(&self, stems: &[String]) -> impl Iterator<Item = usize> + use<'_> {
-        let terms: Option<Vec<usize>> = stems.iter().map(|stem| self.terms.get(stem).copied()).collect();
+        let terms: Option<Vec<u32>> = stems.iter().map(|stem| self.terms.get(stem).copied()).collect();
         let papers = 0..if terms.is_some() { self.usage.len() } else { 0 };
         papers.filter(move |&paper| terms.iter().flatten().all(|&term| self.uses(paper, term)))
     }
 
-    fn uses(&self, paper: usize, term: usize) -> bool {
+    fn uses(&self, paper: usize, term: u32) -> bool {
         self.usage[paper].binary_search_by_key(&term, |&(term, _)| term).is_ok()
     }
 
@@ -115,10 +120,11 @@ impl Keywords {
         let weights: Vec<f32> =
             self.papers_with.iter().map(|&count| self.rarity_of(count).powf(rarity_power)).collect();
         let unit = |usage: &Sparse| {
-            let shared = usage.iter().filter(|&&(term, _)| self.papers_with[term] > 1);
-            let vector: Sparse = shared.map(|&(term, usage)| (term, usage * weights[term])).collect();
+            let shared = usage.iter().filter(|&&(term, _)| self.papers_with[term as usize] > 1);
+            let mut vector = exact(shared.map(|&(term, usage)| (term, usage * weights[term as usize])));
             let length = vector.iter().map(|(_, value)| value * value).sum::<f32>().sqrt();
-            vector.into_iter().map(|(term, value)| (term, value / length)).collect()
+            vector.iter_mut().for_each(|(_, value)| *value /= length);
+            vector
         };
         self.usage.iter().map(unit).collect()
     }

@@ -68,13 +68,13 @@ impl<'a> Features<'a> {
         let Collection { links, meanings, .. } = self.collection;
         let words = self.words[paper].iter().map(|&(term, value)| (term, value * WORDS.sqrt()));
         let link = (LINKS / (links.degree(paper) + 1) as f32).sqrt();
-        let neighbours = links.neighbours(paper).chain([paper]).map(|other| (self.links_start + other, link));
+        let neighbours = links.neighbours(paper).chain([paper]).map(|other| ((self.links_start + other) as u32, link));
         let meaning =
             meanings.vectors[paper].iter().zip(&meanings.mean).map(|(own, mean)| (own - mean) * MEANING.sqrt());
         words
             .chain(neighbours)
-            .chain([(self.constant, BASE_RATE.sqrt())])
-            .chain((self.constant + 1..).zip(meaning))
+            .chain([(self.constant as u32, BASE_RATE.sqrt())])
+            .chain((self.constant as u32 + 1..).zip(meaning))
             .collect()
     }
 }

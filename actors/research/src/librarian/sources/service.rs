@@ -101,7 +101,8 @@ impl Service {
         let account = files::digest(format!("{url} {:?}", key.as_ref().map(|(_, key)| key)));
         Ok(Some(Self {
             report: Searched { source: name.into(), ..Searched::default() },
-            slow_interval: if own.requests_per_second.is_some() {
+            // The limit on slow calls is the service's own, so only a mirror or a stand-in can be asked faster.
+            slow_interval: if own.url.as_ref().and(own.requests_per_second).is_some() {
                 interval
             } else {
                 interval.max(Duration::from_secs(1))
@@ -229,8 +230,10 @@ impl Service {
         {
             self.close_for(Duration::from_secs(seconds)).await;
         }
-        if let Some(per_second @ 1..) = http::header::<u32>(response, "x-rate-limit-limit") {
-            self.interval = self.interval.max(Duration::from_secs(1) / per_second);
+        if let Some(requests @ 1..) = http::header::<u32>(response, "x-rate-limit-limit") {
+            let period = http::header::<String>(response, "x-rate-limit-interval");
+            let seconds = period.and_then(|period| period.strip_suffix('s')?.parse().ok()).unwrap_or(1);
+            self.interval = self.interval.max((Duration::from_secs(seconds) / requests).min(LONGEST_WAIT));
         }
     }
 
@@ -239,7 +242,7 @@ impl Service {
     }
 
     pub async fn wait_for_turn(&self, slow: bool) -> Result<()> {
-        let interval = if slow { self.slow_interval } else { self.interval };
+        let interval = if slow { self.slow_interval.max(self.interval) } else { self.interval };
         let take_turn = move |pace: &mut Pace| {
             let now = Timestamp::now();
             ensure!(pace.budget_spent_until <= now, "its daily budget is spent until {:.0}", pace.budget_spent_until);
