@@ -10,6 +10,7 @@ use tokio::sync::oneshot;
 use crate::Pulse;
 use crate::batch::Batch;
 use crate::episodic::Episodic;
+use crate::itinerary::{Itinerary, Stop};
 use crate::lexicon::BeastId;
 use crate::orientation::Orientation;
 use crate::perception::Perception;
@@ -35,33 +36,18 @@ pub trait Organ: Send + 'static {
 
 pub type Organs = Arc<[ActorRef<Call>; 4]>;
 
-#[derive(Clone, Copy)]
-pub enum Stop {
-    BeginPulse(usize),
-    Process(usize),
-}
-
-impl Stop {
-    pub fn place(self) -> usize {
-        let (Self::BeginPulse(place) | Self::Process(place)) = self;
-        place
-    }
-}
-
-/// A batch on its way along a route. If an organ fails, the parcel is dropped and the sender hears of it.
+/// A batch on its way from organ to organ. If one fails, the parcel is dropped and the sender hears of it.
 pub struct Parcel {
     pub batch: Batch,
-    pub route: &'static [Stop],
+    pub itinerary: Itinerary,
     pub organs: Organs,
-    pub next_due: [Option<Pulse>; 4],
     pub sender: Option<oneshot::Sender<Box<Parcel>>>,
 }
 
 impl Parcel {
     pub fn forward(mut self: Box<Self>) {
-        if let Some(stop) = self.route.first() {
-            let next = self.organs[stop.place()].clone();
-            next.cast(Call::Pass(self)).ok();
+        if let Some(stop) = self.itinerary.next_stop(&mut self.batch) {
+            self.organs.clone()[stop.place()].cast(Call::Pass(stop, self)).ok();
         } else if let Some(sender) = self.sender.take() {
             sender.send(self).ok();
         }
@@ -71,7 +57,7 @@ impl Parcel {
 type Visit = Box<dyn FnOnce(&mut dyn Any) + Send>;
 
 pub enum Call {
-    Pass(Box<Parcel>),
+    Pass(Stop, Box<Parcel>),
     Visit(Visit),
 }
 
@@ -89,12 +75,12 @@ impl<O: Organ> Actor for OrganActor<O> {
     async fn handle(&self, _: ActorRef<Call>, call: Call, organ: &mut O) -> Result<(), ActorProcessingErr> {
         match call {
             Call::Visit(visit) => visit(organ),
-            Call::Pass(mut parcel) => {
-                match parcel.route.split_off_first() {
-                    Some(Stop::BeginPulse(_)) => organ.begin_pulse(&mut parcel.batch),
-                    _ => organ.process(&mut parcel.batch),
+            Call::Pass(stop, mut parcel) => {
+                match stop {
+                    Stop::BeginPulse(_) => organ.begin_pulse(&mut parcel.batch),
+                    Stop::Process(_) => organ.process(&mut parcel.batch),
                 }
-                parcel.next_due[O::PLACE] = organ.next_due();
+                parcel.itinerary.due[O::PLACE] = organ.next_due();
                 parcel.forward();
             }
         }

@@ -1,4 +1,4 @@
-//! The handle on the four actors: it runs the clock and sends batches on their way.
+//! The handle on the four actors: it sends batches on their way, and puts questions.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -8,27 +8,18 @@ use ractor::{Actor, ActorRef};
 use tokio::sync::oneshot;
 
 use crate::Pulse;
-use crate::actor::{Call, Organ, Organs, Parcel, Renew, Stop, Supervisor};
+use crate::actor::{Call, Organ, Organs, Parcel, Renew, Supervisor};
 use crate::batch::{Batch, Output};
 use crate::beast::Beast;
 use crate::episodic::Episodic;
 use crate::episodic::frame::Frame;
 use crate::input::Round;
+use crate::itinerary::Itinerary;
 use crate::lexicon::BeastId;
 use crate::orientation::Orientation;
 use crate::perception::Perception;
 use crate::reflexes::Reflexes;
 use crate::world::World;
-
-const PULSE_ROUTE: &[Stop] = &[
-    Stop::BeginPulse(Reflexes::PLACE),
-    Stop::BeginPulse(Episodic::PLACE),
-    Stop::Process(Perception::PLACE),
-    Stop::Process(Orientation::PLACE),
-    Stop::Process(Reflexes::PLACE),
-    Stop::Process(Episodic::PLACE),
-];
-const MESSAGE_ROUTE: &[Stop] = PULSE_ROUTE.split_at(2).1;
 
 /// After this, the brain must be renewed and filled from the store.
 #[derive(Debug, thiserror::Error)]
@@ -76,8 +67,7 @@ impl Brain {
 
     /// The next pulse at which anything may happen by itself.
     pub fn next_due(&self) -> Option<Pulse> {
-        let due = self.parcel.as_ref()?.next_due.into_iter().flatten().min()?;
-        Some(due.max(self.pulse + 1))
+        self.parcel.as_ref()?.itinerary.next_due(self.pulse)
     }
 
     /// Whether any frame waits or any reflex is delayed.
@@ -91,25 +81,13 @@ impl Brain {
         if self.has_failed.load(Relaxed) {
             return Err(BrainFailure);
         }
-        self.batch()?.emits = emits;
-        for round in rounds {
-            while let Some(due) = self.next_due().filter(|&due| due <= round.clock.pulse) {
-                self.pulse = due;
-                self.batch()?.clock = round.clock.at(due);
-                self.pass(PULSE_ROUTE).await?;
-            }
-            self.pulse = self.pulse.max(round.clock.pulse);
-            if !round.messages.is_empty() || !round.interrupted.is_empty() {
-                let pulse = self.pulse;
-                let batch = self.batch()?;
-                (batch.clock, batch.clock.pulse) = (round.clock, pulse);
-                batch.interrupted.extend(&round.interrupted);
-                batch.messages.extend_from_slice(&round.messages);
-                self.pass(MESSAGE_ROUTE).await?;
-                self.batch()?.messages.clear();
-            }
-        }
-        Ok(std::mem::take(&mut self.batch()?.output))
+        let (mut parcel, (sender, returned)) = (self.parcel.take().ok_or(BrainFailure)?, oneshot::channel());
+        (parcel.batch.emits, parcel.itinerary.pulse, parcel.sender) = (emits, self.pulse, Some(sender));
+        parcel.itinerary.rounds.extend(rounds.iter().cloned());
+        parcel.forward();
+        let parcel = self.parcel.insert(returned.await.map_err(|_| BrainFailure)?);
+        self.pulse = parcel.itinerary.pulse;
+        Ok(std::mem::take(&mut parcel.batch.output))
     }
 
     /// Runs `visit` inside one organ's actor.
@@ -169,20 +147,7 @@ impl Brain {
             organ.next_due()
         });
         let next_due = next_due.await?;
-        self.parcel.as_mut().ok_or(BrainFailure)?.next_due[O::PLACE] = next_due;
-        Ok(())
-    }
-
-    fn batch(&mut self) -> Result<&mut Batch, BrainFailure> {
-        Ok(&mut self.parcel.as_mut().ok_or(BrainFailure)?.batch)
-    }
-
-    async fn pass(&mut self, route: &'static [Stop]) -> Result<(), BrainFailure> {
-        let mut parcel = self.parcel.take().ok_or(BrainFailure)?;
-        let (sender, receiver) = oneshot::channel();
-        (parcel.route, parcel.sender) = (route, Some(sender));
-        parcel.forward();
-        self.parcel = Some(receiver.await.map_err(|_| BrainFailure)?);
+        self.parcel.as_mut().ok_or(BrainFailure)?.itinerary.due[O::PLACE] = next_due;
         Ok(())
     }
 }
@@ -195,6 +160,6 @@ async fn fresh_organs(
     supervisor.cast(Renew(world, sender)).map_err(|_| BrainFailure)?;
     let organs = receiver.await.map_err(|_| BrainFailure)?;
     let parcel =
-        Parcel { batch: Batch::default(), route: &[], organs: organs.clone(), next_due: [None; 4], sender: None };
+        Parcel { batch: Batch::default(), itinerary: Itinerary::default(), organs: organs.clone(), sender: None };
     Ok((organs, Some(Box::new(parcel))))
 }

@@ -11,6 +11,7 @@ use crate::actor::Organ;
 use crate::batch::{Batch, Cause, Step};
 use crate::episodic::frame::Class;
 use crate::event::Role;
+use crate::foresight::{WINDOW, fetch};
 use crate::genome::Genome;
 use crate::herd::Herd;
 use crate::lexicon::{ActionId, BeastId, Lexicon, Pair};
@@ -73,23 +74,13 @@ impl Organ for Orientation {
                 wait.action = Some(action);
             }
         }
-        for step in &mut batch.steps {
-            let (attention, genome) = (&mut self.attentions[step.beast], self.world.genome(step.beast));
-            self.waiting -= usize::from(attention.wait.is_some());
-            if now > attention.ended_at {
-                attention.update_runs();
+        for steps in batch.steps.chunks_mut(WINDOW) {
+            steps.iter().for_each(|step| self.attentions[step.beast].foresee(step));
+            for step in steps {
+                let has_names =
+                    matches!(step.cause, Cause::Message(at) if !batch.messages[at as usize].stimuli.is_empty());
+                self.take(step, has_names, now);
             }
-            step.test_mode = attention.test_mode.unwrap_or(self.world.setup.test_mode);
-            match step.cause {
-                Cause::Interruption => attention.interrupt(),
-                Cause::Timeout => attention.end_wait(genome, step.importance, now),
-                Cause::Message(index) if !batch.messages[index as usize].stimuli.is_empty() => {
-                    attention.notice_surprise(genome, &self.world.lexicon, step, now);
-                    step.role = attention.orient(genome, step, now);
-                }
-                _ => {}
-            }
-            self.waiting += usize::from(attention.wait.is_some());
         }
     }
 
@@ -103,7 +94,33 @@ impl Organ for Orientation {
     }
 }
 
+impl Orientation {
+    fn take(&mut self, step: &mut Step, has_names: bool, now: Pulse) {
+        let (attention, genome) = (&mut self.attentions[step.beast], self.world.genome(step.beast));
+        self.waiting -= usize::from(attention.wait.is_some());
+        if now > attention.ended_at {
+            attention.update_runs();
+        }
+        step.test_mode = attention.test_mode.unwrap_or(self.world.setup.test_mode);
+        match step.cause {
+            Cause::Interruption => attention.interrupt(),
+            Cause::Timeout => attention.end_wait(genome, step.importance, now),
+            _ if has_names => {
+                attention.notice_surprise(genome, &self.world.lexicon, step, now);
+                step.role = attention.orient(genome, step, now);
+            }
+            _ => {}
+        }
+        self.waiting += usize::from(attention.wait.is_some());
+    }
+}
+
 impl Attention {
+    fn foresee(&self, step: &Step) {
+        let pairs = step.pair().into_iter().chain(self.endings.first().map(|&(pair, _)| pair));
+        pairs.filter_map(|pair| self.pairs.get(&pair)).for_each(fetch);
+    }
+
     fn orient(&mut self, genome: &Genome, step: &mut Step, now: Pulse) -> Role {
         let Some(pair) = step.pair() else { return Role::NoWinner };
         let known = self.pairs.entry(pair).or_default();

@@ -55,11 +55,12 @@ impl Memory {
 
     /// Keeps what the oldest frames taught, as they are about to be deleted.
     pub fn fold_away(&mut self, genome: &Genome, lexicon: &Lexicon, oldest: &[Frame]) {
-        let Some(last) = oldest.last() else { return };
-        let folded = self.folded.get_or_insert_default();
-        oldest.iter().for_each(|frame| folded.fold(genome, lexicon, frame));
-        folded.drop_frames_through(last.number);
-        self.rules.drop_frames_through(last.number);
+        for frame in oldest {
+            let folded = self.folded.get_or_insert_default();
+            folded.fold(genome, lexicon, frame);
+            folded.drop_copy_of(frame);
+            self.rules.drop_copy_of(frame);
+        }
     }
 
     pub(crate) fn forget_folded(&mut self, genome: &Genome, unwanted: &impl Fn(Pair, Option<ActionId>) -> bool) {

@@ -17,12 +17,14 @@ pub use replies::Replies;
 pub use rule::Rule;
 pub use rules::{Rules, Situation};
 
+use self::frame::Sequel;
 use self::scribe::Scribe;
 use crate::Pulse;
 use crate::actor::Organ;
 use crate::agenda::Agenda;
-use crate::batch::{Batch, Cause, Output};
-use crate::event::Choice;
+use crate::batch::{Batch, Cause, Output, Step};
+use crate::event::{Choice, Role};
+use crate::foresight::WINDOW;
 use crate::herd::Herd;
 use crate::input::Clock;
 use crate::lexicon::BeastId;
@@ -47,10 +49,14 @@ impl Organ for Episodic {
 
     fn begin_pulse(&mut self, batch: &mut Batch) {
         let (now, feedback) = (batch.clock.pulse, &mut batch.feedback);
-        for (beast, held) in feedback.released.drain(..) {
-            let filled = self.scribe(beast, batch.clock, batch.emits, &mut batch.output).release(held);
-            feedback.filled.extend(filled.map(|action| (beast, action)));
+        for released in feedback.released.chunks(WINDOW) {
+            Rules::foresee(released.iter().map(|(beast, held)| (&self.memories[*beast].rules, held.pair, None)));
+            for (beast, held) in released {
+                let filled = self.scribe(*beast, batch.clock, batch.emits, &mut batch.output).release(held);
+                feedback.filled.extend(filled.map(|action| (*beast, action)));
+            }
         }
+        feedback.released.clear();
         for beast in self.impacts.take(now) {
             let memory = &mut self.memories[beast];
             if memory.impacts_due <= now {
@@ -65,25 +71,23 @@ impl Organ for Episodic {
     }
 
     fn process(&mut self, batch: &mut Batch) {
-        for mut step in batch.steps.drain(..) {
-            let mut scribe = self.scribe(step.beast, batch.clock, batch.emits, &mut batch.output);
-            if let Some(moved) = step.moved.take() {
-                let data = match step.cause {
-                    Cause::Message(index) => &batch.messages[index as usize].data,
-                    _ => &None,
+        for steps in batch.steps.chunks_mut(WINDOW) {
+            self.foresee(steps);
+            for step in steps {
+                let message = match step.cause {
+                    Cause::Message(index) => Some(&batch.messages[index as usize]),
+                    _ => None,
                 };
-                scribe.arrive(step.node, *moved, data);
-            }
-            match step.cause {
-                Cause::Drift => {}
-                Cause::Interruption => scribe.interrupt(),
-                Cause::Timeout => scribe.expire(&step),
-                Cause::Message(index) => {
-                    let receipt = scribe.record(&step, &batch.messages[index as usize]);
-                    batch.output.receipts.extend(receipt);
-                }
+                self.scribe(step.beast, batch.clock, batch.emits, &mut batch.output).take(step, message);
             }
         }
+        batch.steps.clear();
+        self.timeouts.trim(|due, beast| {
+            // Within its own pulse, another frame could still open and share the deadline.
+            let opened = due - self.world.genome(beast).response_waiting_period;
+            opened < batch.clock.pulse
+                && self.memories[beast].open_frame().is_none_or(|open| open.opened_pulse > opened)
+        });
     }
 
     fn next_due(&self) -> Option<Pulse> {
@@ -110,6 +114,15 @@ impl Episodic {
     pub fn advice_for(&self, beast: BeastId, held: &Held) -> Option<Choice> {
         let (genome, lexicon) = (self.world.genome(beast), &self.world.lexicon);
         Adviser { rules: &self.memories[beast].rules, genome, lexicon }.advise(held.pair, held.reflex, true)
+    }
+
+    /// A step ends the beast's last frame, or is its sequel.
+    fn foresee(&self, steps: &[Step]) {
+        Rules::foresee(steps.iter().filter_map(|step| {
+            let memory = &self.memories[step.beast];
+            let frame = memory.recent.last().filter(|frame| frame.sequel == Sequel::Awaited)?;
+            Some((&memory.rules, frame.pair, frame.action.filter(|_| step.role == Role::Reply)))
+        }));
     }
 
     fn deadline(&self, beast: BeastId) -> Option<Pulse> {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
+use crate::foresight::fetch;
 use crate::lexicon::ImageId;
 use crate::relabel::Relabel;
 
@@ -24,6 +25,10 @@ impl Replies {
         let mut counts = self.0.clone();
         counts.sort_by_key(|&(_, count)| Reverse(count));
         counts
+    }
+
+    pub(super) fn foresee(&self) {
+        self.0.first().into_iter().chain(self.0.get(self.0.len() / 2)).chain(self.0.last()).for_each(fetch);
     }
 
     pub(super) fn add(&mut self, reply: ImageId) {

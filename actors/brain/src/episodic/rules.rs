@@ -2,11 +2,13 @@
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use super::frame::{Class, Frame, Sequel};
 use super::replies::Replies;
 use super::rule::{CHANGE, Rule};
 use super::trust::Trust;
+use crate::foresight::{WINDOW, fetch};
 use crate::genome::Genome;
 use crate::lexicon::{ActionId, ImageId, Lexicon, NodeId, Pair};
 use crate::relabel::Relabel;
@@ -59,6 +61,32 @@ impl Rules {
         self.replies(Some(stimulus), action)?.expected()
     }
 
+    /// Fetches what is known of these pairs and actions, one level of pointers at a time.
+    pub(super) fn foresee<'a>(wanted: impl Iterator<Item = (&'a Self, Pair, Option<ActionId>)>) {
+        let wanted: SmallVec<[_; WINDOW]> = wanted.collect();
+        let look_up = |&(rules, pair, action): &(&'a Self, Pair, Option<ActionId>)| {
+            let to_action = action.and_then(|action| rules.replies_to_actions.get(&action));
+            Some((rules.stimuli.get(&pair.image)?, pair.node, to_action))
+        };
+        let found: SmallVec<[_; WINDOW]> = wanted.iter().filter_map(look_up).collect();
+        for &(known, _, to_action) in &found {
+            known
+                .situations
+                .iter()
+                .for_each(|situation| fetch(&(situation.node, situation.latest.is_some(), situation.rules.len())));
+            to_action
+                .into_iter()
+                .for_each(|to_action| [to_action, &known.replies].into_iter().for_each(Replies::foresee));
+        }
+        for &(known, node, _) in &found {
+            let situation = known.situations.iter().find(|situation| situation.node == node);
+            situation
+                .into_iter()
+                .flat_map(|situation| &situation.rules)
+                .for_each(|rule| fetch(&(rule.action, rule.outcome_sum, rule.erratic)));
+        }
+    }
+
     /// Takes in a stored frame, as it was taken in piece by piece when it happened.
     pub fn fold(&mut self, genome: &Genome, lexicon: &Lexicon, frame: &Frame) {
         self.learn(genome, lexicon, frame);
@@ -107,9 +135,9 @@ impl Rules {
         }
     }
 
-    pub(super) fn drop_frames_through(&mut self, number: u64) {
-        for situation in self.stimuli.values_mut().flat_map(|known| &mut known.situations) {
-            situation.latest.take_if(|latest| latest.number <= number);
+    pub(super) fn drop_copy_of(&mut self, frame: &Frame) {
+        if let Some(situation) = self.situation_mut(frame.pair) {
+            situation.latest.take_if(|latest| latest.number <= frame.number);
         }
     }
 

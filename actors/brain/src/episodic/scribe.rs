@@ -6,7 +6,7 @@ use super::frame::{Frame, Sequel, Status};
 use super::{Adviser, Memory};
 use crate::Pulse;
 use crate::agenda::Agenda;
-use crate::batch::{Move, Output, Step};
+use crate::batch::{Cause, Move, Output, Step};
 use crate::event::{Action, ActionKey, Choice, Event, EventKind, Receipt, Role, Source, Trace};
 use crate::genome::Genome;
 use crate::input::{Clock, Message};
@@ -28,15 +28,30 @@ pub struct Scribe<'a> {
 }
 
 impl Scribe<'_> {
-    /// `data` is that of the message that moved the beast, if one did.
-    pub fn arrive(&mut self, node: NodeId, moved: Move, data: &Option<Arc<str>>) {
+    /// `message` is the step's cause, if it has one.
+    pub fn take(&mut self, step: &mut Step, message: Option<&Message>) {
+        if let Some(moved) = step.moved.take() {
+            self.arrive(step.node, *moved, message.map_or(&None, |message| &message.data));
+        }
+        match (step.cause, message) {
+            (_, Some(message)) => {
+                let receipt = self.record(step, message);
+                self.output.receipts.extend(receipt);
+            }
+            (Cause::Interruption, _) => self.interrupt(),
+            (Cause::Timeout, _) => self.expire(step),
+            _ => {}
+        }
+    }
+
+    fn arrive(&mut self, node: NodeId, moved: Move, data: &Option<Arc<str>>) {
         self.emit(|_| EventKind::Situation { node, vitals: moved.vitals });
         for action in moved.drives {
             self.fire(node, None, Choice { action, source: Source::Drive }, None, data);
         }
     }
 
-    pub fn record(&mut self, step: &Step, message: &Message) -> Option<Receipt> {
+    fn record(&mut self, step: &Step, message: &Message) -> Option<Receipt> {
         let (beast, pulse, role, pair) = (self.beast, self.clock.pulse, step.role, step.pair());
         let mut receipt =
             Receipt { beast, pulse, role, pair, frame: None, choice: None, fired: None, due: None, expects: None };
@@ -72,7 +87,7 @@ impl Scribe<'_> {
     }
 
     /// Fires a held reflex. Returns the action if its frame is still waiting.
-    pub fn release(&mut self, held: Held) -> Option<ActionId> {
+    pub fn release(&mut self, held: &Held) -> Option<ActionId> {
         let Pair { node, image } = held.pair;
         let was_promised = held.reflex.is_some() || self.memory.frame_mut(held.frame).is_some_and(|frame| frame.held);
         let choice = was_promised.then(|| self.advise(held.pair, held.reflex, true))?;
@@ -93,7 +108,7 @@ impl Scribe<'_> {
         (frame.status == Status::Open).then_some(action)
     }
 
-    pub fn expire(&mut self, step: &Step) {
+    fn expire(&mut self, step: &Step) {
         let Some(open) = self.memory.open_frame() else { return };
         if open.action.is_some() || open.held {
             self.close(Status::Expired, None, step.importance);
@@ -104,7 +119,7 @@ impl Scribe<'_> {
     }
 
     /// A held reflex still fires.
-    pub fn interrupt(&mut self) {
+    fn interrupt(&mut self) {
         if let Some(frame) = self.memory.interrupt() {
             self.announce(&frame);
         }
