@@ -16,7 +16,7 @@ use crate::engine::{Envelope, Sender};
 use crate::fleet::partition_of;
 use crate::intake::Stimulus;
 use crate::limits::MESSAGE_BYTES;
-use crate::nats::refusals::Rejection;
+use crate::nats::refusals::{Rejection, Sent};
 
 /// The body is what `neuler.stimulus.<beast>` takes.
 pub async fn message(
@@ -49,31 +49,34 @@ async fn admit(site: &Site, beast: &str, request: Request) -> Answer {
     if !(keys.webhook.is(bearer) || keys.webhook.is(in_url) || keys.operator.is(bearer)) {
         return Err(guard::unauthorized("webhook-token"));
     }
-    guard::read_body(request.into_body(), MESSAGE_BYTES).await.map_err(|error| refuse(&site.daemon, beast, error, &[]))
+    guard::read_body(request.into_body(), MESSAGE_BYTES)
+        .await
+        .map_err(|error| refuse(&site.daemon, sent(beast, &[]), error))
 }
 
 async fn deliver(daemon: &Daemon, beast: &str, body: Bytes) -> Answer {
-    let Daemon { fleet, bus, .. } = daemon;
-    let bad = |cause| refuse(daemon, beast, ApiError::bad(cause), &body);
+    let Daemon { fleet, bus, refusals, .. } = daemon;
     let engines = fleet.engines();
     let Some(engine) = &engines[partition_of(beast, engines.len())] else {
-        check_name(beast).map_err(|cause| bad(format!("beast: {cause}")))?;
+        check_name(beast)
+            .map_err(|cause| refuse(daemon, sent(beast, &body), ApiError::bad(format!("beast: {cause}"))))?;
         return bus.ask(bus.subjects.of_beast("stimulus", beast).to_string(), body).await;
     };
     let world = engine.world();
-    let message = Stimulus::parse(&body).and_then(|sent| sent.into_message(beast, &world, fleet.settings.limits));
+    let message = refusals.screen(engine, &world, sent(beast, &body)).map_err(ApiError::bad)?;
     let (sender, stored) = oneshot::channel();
     // A message that finds no room is dropped here, and its sender with it.
-    drop(engine.submit(vec![Envelope { message: message.map_err(bad)?, sender: Sender::Local(sender) }]));
+    drop(engine.submit(vec![Envelope { message, sender: Sender::Local(sender) }]));
     let receipt = stored.await.map_err(|_| ApiError::unavailable(Rejection::overload(engine.pulse(), 1).cause))?;
     api::json(&Named(&world.lexicon, &receipt))
 }
 
-/// Counts and reports a refusal as the NATS gateway does.
-fn refuse(daemon: &Daemon, beast: &str, error: ApiError, body: &[u8]) -> ApiError {
-    let engine = daemon.fleet.held().into_iter().next();
-    engine.iter().for_each(|engine| engine.counters.rejected.add(1));
-    let (pulse, beast) = (engine.map_or(0, |engine| engine.pulse()), check_name(beast).is_ok().then_some(beast));
-    daemon.refusals.bad(Rejection::of(pulse, beast, error.message.clone(), body), None);
+fn sent<'a>(beast: &'a str, body: &'a [u8]) -> Sent<'a> {
+    Sent { beast: Ok(beast), body, subject: None, reply: None }
+}
+
+/// For a refusal that is no one engine's.
+fn refuse(daemon: &Daemon, sent: Sent, error: ApiError) -> ApiError {
+    daemon.refusals.refuse(daemon.fleet.held().first().map(Arc::as_ref), sent, &error.message);
     error
 }

@@ -81,7 +81,7 @@ pub async fn serve(settings: Settings, on_ready: impl FnOnce(&Daemon, Option<&Ow
         bus = address.connect(Patience::Endless) => bus?,
         () = told_to_stop() => return Ok(()),
     };
-    let (refusals, mut tasks) = (Refusals::start(bus.clone()), JoinSet::new());
+    let (refusals, mut tasks) = (Refusals::start(bus.clone(), settings.limits), JoinSet::new());
     let Engines { fleet, mut running, stop } = match engine {
         Some(engine) => single::start(settings, engine, &bus, &refusals).await,
         None => cluster::join(settings, &bus, &refusals, deliver).await?,

@@ -9,10 +9,9 @@ use neuler_brain::World;
 use tokio::sync::oneshot;
 
 use super::Bus;
-use super::refusals::{Refusals, Rejection};
+use super::refusals::{Refusals, Sent};
 use crate::engine::{Engine, Envelope, Sender};
 use crate::fleet::{Fleet, partition_of};
-use crate::intake::Stimulus;
 
 /// Messages parsed between two turns of the other tasks.
 const CHUNK: usize = 1024;
@@ -71,18 +70,9 @@ impl Gateway {
                 envelopes: Vec::with_capacity(expected),
             });
             let reply = reply.filter(|reply| subjects.is_safe_for_replies(reply));
-            let parsed = (beast.as_deref().map_err(Clone::clone)).and_then(|beast| {
-                Stimulus::parse(&payload)?.into_message(beast, &lane.world, self.fleet.settings.limits)
-            });
-            match parsed {
-                Ok(message) => {
-                    lane.envelopes.push(Envelope { message, sender: reply.map_or(Sender::Nobody, Sender::Subject) })
-                }
-                Err(cause) => {
-                    engine.counters.rejected.add(1);
-                    let rejection = Rejection::of(engine.pulse(), beast.as_deref().ok(), cause, &payload);
-                    self.refusals.bad(Rejection { subject: Some(subject.to_string()), ..rejection }, reply);
-                }
+            let sent = Sent { beast: beast.as_deref(), body: &payload, subject: Some(&subject), reply: reply.as_ref() };
+            if let Ok(message) = self.refusals.screen(engine, &lane.world, sent) {
+                lane.envelopes.push(Envelope { message, sender: reply.map_or(Sender::Nobody, Sender::Subject) });
             }
         }
         for Lane { engine, envelopes, .. } in lanes.into_iter().flatten() {

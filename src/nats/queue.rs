@@ -17,10 +17,9 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::Bus;
-use super::refusals::{Refusals, Rejection};
+use super::refusals::{Refusals, Sent};
 use crate::engine::Engine;
 use crate::fleet::{Fleet, partition_of};
-use crate::intake::Stimulus;
 use crate::store::{QueueMark, codec};
 
 const CHUNK: usize = 4096;
@@ -214,16 +213,8 @@ impl Queue {
         let (world, mut messages) = (engine.world(), Vec::with_capacity(share.len()));
         for Queued { mark, subject, body } in share {
             let beast = self.bus.subjects.beast_in("queue", subject);
-            let parsed = (beast.as_deref().map_err(Clone::clone))
-                .and_then(|beast| Stimulus::parse(body)?.into_message(beast, &world, self.fleet.settings.limits));
-            match parsed {
-                Ok(message) => messages.push((*mark, message)),
-                Err(cause) => {
-                    engine.counters.rejected.add(1);
-                    let rejection = Rejection::of(engine.pulse(), beast.as_deref().ok(), cause, body);
-                    self.refusals.bad(Rejection { subject: Some(subject.clone()), ..rejection }, None);
-                }
-            }
+            let sent = Sent { beast: beast.as_deref(), body, subject: Some(subject), reply: None };
+            messages.extend(self.refusals.screen(engine, &world, sent).map(|message| (*mark, message)));
         }
         Ok(engine.enqueue(messages).await?)
     }

@@ -4,12 +4,15 @@ use std::time::{Duration, Instant};
 
 use async_nats::Subject;
 use bytes::Bytes;
-use neuler_brain::Pulse;
+use neuler_brain::{Message, Pulse, World, check_name};
 use serde::Serialize;
 use tokio::sync::mpsc;
 
 use super::Bus;
 use crate::api::ApiError;
+use crate::engine::Engine;
+use crate::intake::Stimulus;
+use crate::limits::Limits;
 
 /// Past this, refusals are only counted.
 const BACKLOG: usize = 16 << 10;
@@ -55,22 +58,48 @@ enum Refusal {
     Overload(Pulse, Subject),
 }
 
+/// A stimulus as it arrived.
+pub struct Sent<'a> {
+    /// Or what is wrong with its name.
+    pub beast: Result<&'a str, &'a String>,
+    pub body: &'a [u8],
+    pub subject: Option<&'a str>,
+    pub reply: Option<&'a Subject>,
+}
+
 #[derive(Clone)]
-pub struct Refusals(mpsc::Sender<Refusal>);
+pub struct Refusals {
+    reports: mpsc::Sender<Refusal>,
+    limits: Limits,
+}
 
 impl Refusals {
-    pub fn start(bus: Bus) -> Self {
-        let (sender, refusals) = mpsc::channel(BACKLOG);
+    pub fn start(bus: Bus, limits: Limits) -> Self {
+        let (reports, refusals) = mpsc::channel(BACKLOG);
         tokio::spawn(report(bus, refusals));
-        Self(sender)
+        Self { reports, limits }
+    }
+
+    /// The message for the brain, or the cause for which it has been refused.
+    pub fn screen(&self, engine: &Engine, world: &World, sent: Sent) -> Result<Message, String> {
+        let parse = || Stimulus::parse(sent.body)?.into_message(sent.beast?, world, self.limits);
+        parse().inspect_err(|cause| self.refuse(Some(engine), sent, cause))
+    }
+
+    /// Counts a refusal, and reports it.
+    pub fn refuse(&self, engine: Option<&Engine>, sent: Sent, cause: &str) {
+        engine.inspect(|engine| engine.counters.rejected.add(1));
+        let beast = sent.beast.ok().filter(|beast| check_name(beast).is_ok());
+        let rejection = Rejection::of(engine.map_or(0, Engine::pulse), beast, cause.into(), sent.body);
+        self.bad(Rejection { subject: sent.subject.map(Into::into), ..rejection }, sent.reply.cloned());
     }
 
     pub fn bad(&self, rejection: Rejection, reply: Option<Subject>) {
-        self.0.try_send(Refusal::Bad(Box::new(rejection), reply)).ok();
+        self.reports.try_send(Refusal::Bad(Box::new(rejection), reply)).ok();
     }
 
     pub fn overload(&self, pulse: Pulse, reply: Subject) {
-        self.0.try_send(Refusal::Overload(pulse, reply)).ok();
+        self.reports.try_send(Refusal::Overload(pulse, reply)).ok();
     }
 }
 
