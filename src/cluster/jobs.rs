@@ -121,10 +121,10 @@ impl Jobs {
         self.store(id, false).await
     }
 
-    /// Returns false if this daemon's work on the session no longer counts. A person's review always does.
-    pub async fn store(&self, id: Uuid, is_review: bool) -> Result<bool> {
+    /// Returns false if this daemon's work on the session no longer counts. A person's change always does.
+    pub async fn store(&self, id: Uuid, is_by_hand: bool) -> Result<bool> {
         let _turn = self.transfer.lock().await;
-        let attempt = self.attempts().get(&id).copied().filter(|_| !is_review);
+        let attempt = self.attempts().get(&id).copied().filter(|_| !is_by_hand);
         self.archive.store(id, &self.research.session_folder(id), attempt).await
     }
 
