@@ -1,6 +1,6 @@
 //! Reading users' text files and writing private ones.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
@@ -15,10 +15,19 @@ pub fn decode(bytes: impl Read) -> impl Read {
 }
 
 pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    let text = File::open(path).and_then(|file| io::read_to_string(decode(file).take(LARGEST_TEXT_BYTES + 1)));
-    let text = text.with_context(|| format!("cannot read {}", path.display()))?;
-    ensure!(text.len() as u64 <= LARGEST_TEXT_BYTES, "{} is over the limit of 16 MiB", path.display());
-    Ok(text)
+    let text = io::read_to_string(decode(&read_at_most(path, LARGEST_TEXT_BYTES)?[..]));
+    text.with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_at_most(path: &Path, most_bytes: u64) -> anyhow::Result<Vec<u8>> {
+    let (mut bytes, stated) = (Vec::new(), fs::metadata(path).map_or(0, |about| about.len()));
+    if stated <= most_bytes {
+        let read = File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
+        read.with_context(|| format!("cannot read {}", path.display()))?;
+    }
+    let size = stated.max(bytes.len() as u64);
+    ensure!(size <= most_bytes, "{} is over the limit of {} MiB", path.display(), most_bytes >> 20);
+    Ok(bytes)
 }
 
 /// A file that only its owner can read, beside `path` until it is persisted there.
@@ -36,7 +45,7 @@ pub fn write_private(path: &Path, contents: &[u8]) -> io::Result<File> {
 
 /// The secret kept in this file, made on first use.
 pub fn token(path: &Path) -> io::Result<String> {
-    if let Some(token) = std::fs::read_to_string(path).ok().filter(|token| !token.trim().is_empty()) {
+    if let Some(token) = fs::read_to_string(path).ok().filter(|token| !token.trim().is_empty()) {
         return Ok(token.trim().into());
     }
     let token = uuid::Uuid::new_v4().simple().to_string();
@@ -52,4 +61,27 @@ pub fn keep_new(draft: tempfile::NamedTempFile, path: &Path) -> anyhow::Result<(
         .map_err(|failure| failure.error)
         .with_context(|| format!("cannot write {}", path.display()))?;
     Ok(())
+}
+
+pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    if to.exists() {
+        fs::remove_dir_all(to)?;
+    }
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            copy_tree(&entry.path(), &to.join(entry.file_name()))?;
+        } else {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn sync_tree(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        File::open(entry?.path())?.sync_all()?;
+    }
+    File::open(folder)?.sync_all()
 }

@@ -16,6 +16,8 @@ pub const OUTBOX_BYTES: usize = 16 << 20;
 pub const PAGE_ROWS: usize = 10_000;
 /// A request to the API, such as a beast to import.
 pub const REQUEST_BYTES: usize = 512 << 20;
+/// It fits a request in base64.
+pub const BEAST_FILE_BYTES: u64 = 380 << 20;
 
 /// Any other call over HTTP.
 pub const HTTP_CALL_BYTES: usize = 1 << 20;

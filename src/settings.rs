@@ -152,8 +152,7 @@ impl Sources {
         let usual = || Some(dirs::config_dir()?.join("neuler/neuler.toml")).filter(|file| file.exists());
         let file = self.file.clone().or_else(usual);
         let place = file.as_ref().map_or("the settings".into(), |file| format!("{} or a variable", file.display()));
-        let explain =
-            |error: config::ConfigError| anyhow!("a mistake in {place}: {}", hint::explain(&error.to_string()));
+        let explain = |error| anyhow!("a mistake in {place}: {:.500}", hint::explain(&without_quotation(&error)));
 
         let defaults = Config::builder().add_source(File::from_str(DEFAULTS, FileFormat::Toml)).build()?;
         let mut config = Config::builder().add_source(defaults.clone());
@@ -174,6 +173,12 @@ impl Sources {
         settings.check()?;
         Ok(settings)
     }
+}
+
+/// The parser quotes the line with the mistake, which may hold a password.
+fn without_quotation(error: &config::ConfigError) -> String {
+    let is_quotation = |line: &str| line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ').starts_with('|');
+    error.to_string().lines().filter(|line| !is_quotation(line)).collect::<Vec<_>>().join(": ")
 }
 
 /// Other `NEULER_*` variables, such as an experiment's seed, are not settings.

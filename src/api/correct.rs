@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::filter::{Filter, one_or_many};
-use super::frames::BLOCKS_AT_ONCE;
+use super::pages::Pages;
 use super::{Answer, ApiError, json, living};
 use crate::engine::Engine;
-use crate::store::{Block, Packed, Save, Shelving, StoreError, Writer};
+use crate::store::{Save, Shelving};
 
 /// A larger correction is told only in its answer.
 const MOST_ANNOUNCED: usize = 1000;
@@ -142,36 +142,4 @@ async fn correct(
     safe.await?;
     engine.announce(changed.iter().map(|frame| Event::of_frame(id, pulse, *frame)).collect());
     Ok((count, changed))
-}
-
-/// A beast's blocks in order, a few at a time.
-pub(super) struct Pages {
-    writer: Writer,
-    beast: BeastId,
-    after: u64,
-}
-
-impl Pages {
-    pub fn of(writer: &Writer, beast: BeastId) -> Self {
-        Self { writer: writer.clone(), beast, after: 0 }
-    }
-
-    pub async fn next(&mut self) -> Result<Option<Vec<Packed>>, StoreError> {
-        self.next_of(|_| true).await
-    }
-
-    pub async fn next_of(
-        &mut self,
-        wanted: impl Fn(&Block) -> bool + Send + 'static,
-    ) -> Result<Option<Vec<Packed>>, StoreError> {
-        let (beast, after) = (self.beast, self.after);
-        let page = self.writer.visit(move |store| {
-            let blocks = store.blocks(beast);
-            let rest = blocks[blocks.partition_point(|block| block.id <= after)..].iter().filter(|block| wanted(block));
-            rest.take(BLOCKS_AT_ONCE).map(|block| store.read_block(beast, *block)).collect::<Result<Vec<_>, _>>()
-        });
-        let page = page.await?;
-        self.after = page.last().map_or(after, |packed| packed.block.id);
-        Ok((!page.is_empty()).then_some(page))
-    }
 }

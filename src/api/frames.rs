@@ -9,13 +9,12 @@ use neuler_brain::{BeastId, Frame, Lexicon, Pair};
 use serde::{Deserialize, Serialize};
 
 use super::filter::{Filter, Matcher};
+use super::pages::BLOCKS_AT_ONCE;
 use super::{Answer, ApiError, chosen, json};
 use crate::engine::Engine;
 use crate::limits::PAGE_ROWS;
 use crate::store::{Block, Packed, Store, StoreError};
 
-/// The most that one turn on the store's thread reads.
-pub(super) const BLOCKS_AT_ONCE: usize = 32;
 const BEASTS_AT_ONCE: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]

@@ -5,10 +5,12 @@ pub mod correct;
 pub mod filter;
 pub mod frames;
 mod gather;
+mod pages;
 pub mod portable;
 pub mod rules;
 pub mod sleep;
 mod status;
+pub mod why;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -133,7 +135,7 @@ pub async fn answer(fleet: &Fleet, engine: &Arc<Engine>, name: &str, body: &[u8]
         "recall" => frames::recall(engine, parse(body)?).await,
         "rules" => rules::list(engine, parse(body)?).await,
         "expect" => rules::expect(engine, parse(body)?).await,
-        "why" => rules::why(engine, parse(body)?).await,
+        "why" => why::why(engine, parse(body)?).await,
         "forget" => correct::forget(engine, parse(body)?).await,
         "edit" => correct::edit(engine, parse(body)?).await,
         "sleep" => sleep::sleep(engine, parse(body)?, fleet.settings.sleep.retention()).await,

@@ -8,22 +8,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::beasts::One;
-use super::correct::Pages;
+use super::pages::Pages;
 use super::{Answer, ApiError, admit, json, living};
 use crate::engine::Engine;
 use crate::fleet::Fleet;
 use crate::store::codec::{self, FORMAT};
-use crate::store::{Save, Shelving};
+use crate::store::{BLOCK_FRAMES, Columns, Save, Shelving};
 
 const MAGIC: &[u8] = b"neuler-beast\n";
 
 #[derive(Serialize, Deserialize)]
-struct Portable {
+struct Portable<Frames = Vec<Columns>> {
     name: String,
     /// Only the names that this beast uses.
     names: Names,
     beast: Beast,
-    frames: Vec<Frame>,
+    frames: Frames,
 }
 
 /// The answer to `export`, and the request to `import`.
@@ -41,7 +41,7 @@ pub struct Parcel {
 impl Parcel {
     /// With no `name`, the beast keeps the one that it had.
     pub fn of(file: &[u8], name: Option<String>, replace: bool) -> Result<Self, ApiError> {
-        Ok(Self { beast: name.map_or_else(|| open(file), Ok)?, file: STANDARD.encode(file), replace })
+        Ok(Self { beast: name.map_or_else(|| Sealed::of(file)?.open(), Ok)?, file: STANDARD.encode(file), replace })
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>, ApiError> {
@@ -49,23 +49,42 @@ impl Parcel {
     }
 }
 
-impl Portable {
-    fn relabel(&mut self, from: &Lexicon, to: &Lexicon) -> Result<(), ApiError> {
-        let labels = Relabel::new(from, to);
-        self.beast.relabel(&labels);
-        self.frames.iter_mut().for_each(|frame| frame.relabel(&labels));
-        labels.is_complete().then_some(()).ok_or_else(|| ApiError::bad("the beast's file lacks some of its names"))
+struct Sealed<'a> {
+    format: u32,
+    bytes: &'a [u8],
+}
+
+impl<'a> Sealed<'a> {
+    fn of(file: &'a [u8]) -> Result<Self, ApiError> {
+        let Some((format, bytes)) = file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk) else {
+            return Err(ApiError::bad("that is not a file made by `neuler export`"));
+        };
+        match u32::from_le_bytes(*format) {
+            format @ ..=FORMAT => Ok(Self { format, bytes }),
+            _ => Err(ApiError::bad("the beast's file has a newer format; upgrade neuler")),
+        }
+    }
+
+    fn open<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
+        codec::open(MAGIC, self.bytes).map_err(|_| damaged())
+    }
+
+    fn portable(&self) -> Result<Portable, ApiError> {
+        if self.format > 1 {
+            return self.open();
+        }
+        let Portable::<Vec<Frame>> { name, names, beast, frames } = self.open()?;
+        Ok(Portable { name, names, beast, frames: frames.chunks(BLOCK_FRAMES).map(Columns::of).collect() })
     }
 }
 
-fn open<T: serde::de::DeserializeOwned>(file: &[u8]) -> Result<T, ApiError> {
-    let Some((format, sealed)) = file.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk) else {
-        return Err(ApiError::bad("that is not a file made by `neuler export`"));
-    };
-    if u32::from_le_bytes(*format) > FORMAT {
-        return Err(ApiError::bad("the beast's file has a newer format; upgrade neuler"));
-    }
-    codec::open(MAGIC, sealed).map_err(|_| ApiError::bad("the beast's file is damaged or cut short"))
+fn damaged() -> ApiError {
+    ApiError::bad("the beast's file is damaged or cut short")
+}
+
+fn relabelled(mut frames: Vec<Frame>, labels: &Relabel) -> Columns {
+    frames.iter_mut().for_each(|frame| frame.relabel(labels));
+    Columns::of(&frames)
 }
 
 pub async fn export(engine: &Engine, One { beast: name }: One) -> Answer {
@@ -79,13 +98,13 @@ pub async fn export(engine: &Engine, One { beast: name }: One) -> Answer {
     }
     drop(core);
     let pack = move || {
-        let mut portable = Portable { name: name.clone(), names: Names::default(), beast, frames: Vec::new() };
+        let (own, mut frames) = (Lexicon::default(), Vec::new());
+        let labels = Relabel::new(&world.lexicon, &own);
+        beast.relabel(&labels);
         for packed in blocks {
-            portable.frames.extend(packed.frames()?);
+            frames.push(relabelled(packed.frames()?, &labels));
         }
-        let own = Lexicon::default();
-        portable.relabel(&world.lexicon, &own)?;
-        portable.names = own.since(Default::default());
+        let portable = Portable { name: name.clone(), names: own.since(Default::default()), beast, frames };
         json(&Parcel::of(&[MAGIC, &FORMAT.to_le_bytes(), &codec::seal(MAGIC, &portable)].concat(), Some(name), false)?)
     };
     tokio::task::spawn_blocking(pack).await.map_err(ApiError::failed)?
@@ -95,16 +114,23 @@ pub async fn import(fleet: &Fleet, engine: &Engine, parcel: Parcel) -> Answer {
     let (name, replace, world) = (parcel.beast.clone(), parcel.replace, engine.world());
     let most_stimuli = fleet.settings.limits.stimuli;
     let unpack = move || {
-        let (mut portable, own): (Portable, _) = (open(&parcel.bytes()?)?, Lexicon::default());
+        let (mut portable, own) = (Sealed::of(&parcel.bytes()?)?.portable()?, Lexicon::default());
         own.extend(&portable.names);
         let new = own.images.iter().filter(|(_, name)| world.lexicon.images.find(name).is_none()).count();
         crate::intake::check_room("stimuli", world.lexicon.images.count(), new, most_stimuli).map_err(ApiError::bad)?;
         portable.beast.arrive(0);
-        portable.relabel(&own, &world.lexicon)?;
-        Ok::<_, ApiError>(portable)
+        let (labels, mut count) = (Relabel::new(&own, &world.lexicon), portable.beast.memory.recent.len());
+        portable.beast.relabel(&labels);
+        for columns in &mut portable.frames {
+            let frames = columns.frames().ok_or_else(damaged)?;
+            count += frames.len();
+            *columns = relabelled(frames, &labels);
+        }
+        labels.is_complete().then_some((portable, count)).ok_or_else(damaged)
     };
-    let Portable { mut beast, frames, .. } = tokio::task::spawn_blocking(unpack).await.map_err(ApiError::failed)??;
-    let (id, count) = (admit(fleet, engine, &name)?, frames.len() + beast.memory.recent.len());
+    let (Portable { mut beast, frames, .. }, count) =
+        tokio::task::spawn_blocking(unpack).await.map_err(ApiError::failed)??;
+    let id = admit(fleet, engine, &name)?;
 
     let mut core = engine.core.lock().await;
     if !replace && core.brain.visit(move |perception: &mut Perception| perception.bodies[id].node.is_some()).await? {

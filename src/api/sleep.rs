@@ -10,7 +10,7 @@ use neuler_brain::episodic::Episodic;
 use neuler_brain::{BeastId, Frame, Status};
 use serde::{Deserialize, Serialize};
 
-use super::correct::Pages;
+use super::pages::Pages;
 use super::{Answer, ApiError, json, living};
 use crate::engine::Engine;
 use crate::store::{Block, Save, Shelving};
@@ -111,13 +111,15 @@ async fn sleep_beast(engine: &Engine, id: BeastId, policy: Policy) -> Result<Tal
 async fn nap(engine: &Engine, id: BeastId, policy: Policy, tally: &mut Tally) -> Result<bool, ApiError> {
     let mut core = engine.core.lock().await;
     let (mut beast, world) = (core.check_out(id).await?, core.world.clone());
-    let mut page = Pages::of(&core.writer, id).next_of(|block| block.interrupted > 0).await?;
+    let stored = core.writer.visit(move |store| Ok(store.frame_count(id))).await?;
+    // Each nap saves the whole beast, so a large one must get more done in each.
+    let pages = || Pages::of(&core.writer, id).longer_by(beast.attention.pairs.len() / 16 + stored as usize / 2048);
+    let mut page = pages().next_of(|block| block.interrupted > 0).await?;
     // Folding waits until the interrupted frames are gone, so that they do not count as kept.
     let (may_fold, mut excess) = (page.is_none(), 0);
     if may_fold && (policy.cutoff.is_some() || policy.keep_frames < u64::MAX) {
-        let stored = core.writer.visit(move |store| Ok(store.frame_count(id)));
-        excess = (stored.await? + beast.memory.recent.len() as u64).saturating_sub(policy.keep_frames);
-        page = Pages::of(&core.writer, id).next().await?;
+        excess = (stored + beast.memory.recent.len() as u64).saturating_sub(policy.keep_frames);
+        page = pages().next().await?;
     }
     let mut rewrites = Vec::new();
     for packed in page.unwrap_or_default() {
@@ -127,7 +129,7 @@ async fn nap(engine: &Engine, id: BeastId, policy: Policy, tally: &mut Tally) ->
             let is_old = |(index, frame): &(u64, &Frame)| *index < excess || policy.is_old(frame.opened_at);
             let old = (0..).zip(&frames).take_while(is_old).count();
             beast.memory.fold_away(world.genome(id), &world.lexicon, &frames[..old]);
-            frames.drain(..old);
+            frames = frames.split_off(old);
             (excess, tally.folded) = (excess.saturating_sub(old as u64), tally.folded + old as u64);
         } else {
             frames.retain(|frame| frame.status != Status::Interrupted);

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_nats::jetstream::context::RequestErrorKind;
-use axum::http::Uri;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -16,6 +15,7 @@ use crate::console::Files;
 use crate::nats::broker::find_program;
 use crate::nats::{Bus, Patience};
 use crate::settings::Settings;
+use crate::store::folder::free_bytes;
 
 /// The oldest broker that Neuler is tested with.
 const OLDEST_NATS: [u32; 3] = [2, 9, 10];
@@ -26,8 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub fn disk(settings: &Settings) -> Result<String> {
     let data = std::path::absolute(&settings.data)?;
     let folder = data.ancestors().find(|folder| folder.exists()).unwrap_or(&data);
-    let (disk, place) = (rustix::fs::statvfs(folder)?, folder.display());
-    let free = disk.f_bavail.saturating_mul(disk.f_frsize);
+    let (free, place) = (free_bytes(folder)?, folder.display());
     let found = format!("{:.1} GiB free in {place}", free as f64 / f64::from(1 << 30));
     ensure!(free >= LEAST_FREE_BYTES, "only {found}; the daemon stops when its disk is full");
     rustix::fs::access(folder, rustix::fs::Access::WRITE_OK)
@@ -110,18 +109,4 @@ async fn ask_health(address: SocketAddr) -> std::io::Result<String> {
     stream.write_all(b"GET /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n").await?;
     stream.take(4096).read_to_string(&mut answer).await?;
     Ok(answer)
-}
-
-/// It calls no model, as a call would cost money.
-pub fn model(settings: &Settings) -> Result<String> {
-    let has_key = std::env::var("ANTHROPIC_API_KEY").is_ok_and(|key| !key.trim().is_empty());
-    match &settings.research.model.url {
-        Some(url) => {
-            let url = url.parse::<Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
-            let url = url.context("research.model.url must start with http:// or https://")?;
-            Ok(format!("set up at {}", url.host().unwrap_or_default()))
-        }
-        None if has_key => Ok("set up, with the key in ANTHROPIC_API_KEY".into()),
-        None => bail!("none, so research works without one; set ANTHROPIC_API_KEY or research.model.url"),
-    }
 }

@@ -82,7 +82,7 @@ impl Check {
             Self::Jetstream => checks::jetstream(settings).await,
             Self::Console => checks::console(settings).await,
             Self::Sandbox => neuler_research::check_sandbox(&settings.research).await,
-            Self::Model => checks::model(settings),
+            Self::Model => neuler_research::check_model(&settings.research),
         }
     }
 }

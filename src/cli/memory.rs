@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -13,9 +13,9 @@ use super::output::{self, Output};
 use super::text::{self, items, plain};
 use crate::api::frames::{Cursor, Listing, Recall};
 use crate::api::portable::Parcel;
-use crate::api::{beasts, correct, rules, sleep};
+use crate::api::{beasts, correct, rules, sleep, why};
 use crate::files;
-use crate::limits::PAGE_ROWS;
+use crate::limits::{BEAST_FILE_BYTES, PAGE_ROWS};
 use crate::settings::Settings;
 
 #[derive(clap::Subcommand)]
@@ -41,7 +41,7 @@ pub enum Command {
     /// Show the reply that a beast expects to a stimulus or an action
     Expect(rules::Which),
     /// Show the reflex, rules and frames behind an action
-    Why(rules::Why),
+    Why(why::Why),
     /// Delete frames, a rule or a whole beast, and their influence
     Forget(correct::Forget),
     /// Change a frame in place
@@ -102,7 +102,7 @@ impl Command {
             }
             Self::Reload => ("reload", json!({}), text::fields),
             Self::Import { file, beast, replace } => {
-                let bytes = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+                let bytes = files::read_at_most(&file, BEAST_FILE_BYTES)?;
                 ("import", json!(Parcel::of(&bytes, beast, replace)?), text::fields)
             }
         };

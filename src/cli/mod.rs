@@ -143,9 +143,9 @@ impl Cli {
 
 impl Command {
     fn runtime(&self) -> std::io::Result<Runtime> {
-        // The first touch of a huge page can stall a thread for milliseconds.
+        // The first touch of a huge page can stall a thread for milliseconds, which only long jobs earn back.
         #[cfg(target_os = "linux")]
-        if !matches!(self, Self::Research(_)) {
+        if !matches!(self, Self::Research(_) | Self::Replay(_)) {
             rustix::thread::disable_transparent_huge_pages(true).ok();
         }
         match self {

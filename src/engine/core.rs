@@ -173,7 +173,11 @@ impl Core {
 
     /// Saves a beast, so that all its final frames are in blocks, and returns a copy to change and `replace`.
     pub async fn check_out(&mut self, id: BeastId) -> Result<Beast, EngineError> {
-        let saves = self.saves_of(&[id]).await?;
+        let was_saved = !self.unsaved.holds(id);
+        let mut saves = self.saves_of(&[id]).await?;
+        if was_saved && matches!(&saves[0].frames, Shelving::Append(frames) if frames.is_empty()) {
+            return Ok(saves.remove(0).beast);
+        }
         let beast = saves[0].beast.clone();
         drop(self.commit(Commit { saves, ..Commit::default() }));
         Ok(beast)

@@ -7,7 +7,7 @@ use neuler_brain::BeastId;
 /// How much work a beast may lag behind its save, counted in messages. It bounds the log, the frames held in memory,
 /// and the time that recovery takes. Many beasts get the most, so that each save is worth its cost.
 const LAG_ALLOWED: [u64; 2] = [300_000, 800_000];
-const LAG_PER_BEAST: u64 = 80;
+const LAG_PER_BEAST: u64 = 1000;
 
 #[derive(Default)]
 pub struct Unsaved {
@@ -38,6 +38,10 @@ impl Unsaved {
             }
         }
         self.work += extra_work;
+    }
+
+    pub fn holds(&self, beast: BeastId) -> bool {
+        self.since.get(usize::from(beast)).is_some_and(|&since| since > 0)
     }
 
     pub fn mark_saved(&mut self, beast: BeastId) {

@@ -19,7 +19,7 @@ use crate::nats::refusals::Rejection;
 use crate::store::Store;
 
 /// Chunks read ahead of the brain, and commits ahead of the disk.
-const AHEAD: usize = 16;
+const AHEAD: usize = 8;
 /// Without a store, finished frames are thrown away after this many.
 const FRAMES_KEPT: u64 = 100_000;
 

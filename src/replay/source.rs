@@ -13,7 +13,7 @@ use crate::limits::Limits;
 use crate::times::{DateOrder, TimeUnit};
 
 /// Messages in one chunk.
-pub(super) const CHUNK: usize = 4096;
+pub(super) const CHUNK: usize = 16 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Default, clap::Args)]

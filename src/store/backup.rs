@@ -80,7 +80,8 @@ pub fn read(mut file: impl Read, mut take: impl FnMut(&[Record]) -> Result<(), S
     for index in 0u64.. {
         let (mut length, mut sealed) = ([0; 8], Vec::new());
         file.read_exact(&mut length).map_err(|_| unusable("is cut short"))?;
-        file.by_ref().take(u64::from_le_bytes(length)).read_to_end(&mut sealed)?;
+        let length = Some(u64::from_le_bytes(length)).filter(|&length| length <= codec::LARGEST_VALUE as u64);
+        file.by_ref().take(length.unwrap_or(0)).read_to_end(&mut sealed)?;
         let page: Vec<Record> =
             codec::open(&index.to_le_bytes(), &sealed).map_err(|_| unusable("is damaged or cut short"))?;
         if page.is_empty() {

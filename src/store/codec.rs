@@ -7,10 +7,10 @@ use serde::de::DeserializeOwned;
 use super::StoreError;
 
 /// Raise it, and add a migration, whenever any stored type changes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 /// Stops a bad length from being believed.
-const LARGEST_VALUE: usize = 1 << 31;
+pub const LARGEST_VALUE: usize = 1 << 31;
 const BINCODE: Configuration<LittleEndian, Varint, Limit<LARGEST_VALUE>> = bincode::config::standard().with_limit();
 /// lz4 cannot pack tighter than this.
 const BEST_RATIO: usize = 256;

@@ -6,6 +6,7 @@
 use neuler_brain::{Action, Beast, BeastId, Frame, NameCounts, Names, Pulse, Round, Setup};
 use serde::{Deserialize, Serialize};
 
+use super::columns::Columns;
 use super::shelf::Shelf;
 
 /// The state of the whole store after one commit.
@@ -93,5 +94,5 @@ pub enum Shelving {
     Append(Vec<Frame>),
     /// New contents, by block id.
     Rewrite(Vec<(u64, Vec<Frame>)>),
-    ReplaceAll(Vec<Frame>),
+    ReplaceAll(Vec<Columns>),
 }

@@ -3,23 +3,28 @@
 mod ahead;
 pub mod backup;
 pub mod codec;
+mod columns;
 mod error;
 pub mod folder;
 mod log;
 mod part;
+mod preflight;
 mod records;
 pub mod salvage;
 mod shelf;
+mod spare;
+mod witness;
 mod writer;
 
 use std::sync::Arc;
 
+pub use columns::Columns;
 pub use error::StoreError;
 pub use folder::Folder;
 pub use log::{BeastRecord, Commit, Entry, Head, Progress, QueueMark, Save, Shelving};
 use neuler_brain::{BeastId, Lexicon, Setup};
 pub use records::{Key, Kind, Record, Records};
-pub use shelf::{Block, Packed, Shelf};
+pub use shelf::{BLOCK_FRAMES, Block, Packed, Shelf};
 pub use writer::Writer;
 
 use self::codec::FORMAT;
@@ -39,6 +44,7 @@ pub trait Keeper: Send {
 pub struct Store {
     records: Records,
     keeper: Option<Box<dyn Keeper>>,
+    format: u32,
     head: Head,
     lexicon: Arc<Lexicon>,
     setup: Setup,
@@ -53,9 +59,9 @@ impl Store {
     pub fn load(records: Records) -> Result<Self, StoreError> {
         let mut store = Self::blank(records);
         let Some(last) = store.records.last()? else { return Ok(store) };
-        let format: u32 = store.records.require(Key::FORMAT, "the format version")?.open()?;
-        if format > FORMAT {
-            return Err(StoreError::Newer(format));
+        store.format = store.records.require(Key::FORMAT, "the format version")?.open()?;
+        if store.format > FORMAT {
+            return Err(StoreError::Newer(store.format));
         }
         if !last.key.is(Kind::Entry) {
             return Err(StoreError::damaged("the log is missing"));
@@ -93,7 +99,7 @@ impl Store {
         let progress = Progress { replay_from: 1, ..Progress::default() };
         let head = Head { origin: uuid::Uuid::new_v4().as_fields().0, log_start: 1, progress, ..Head::default() };
         let (lexicon, setup, shelves, tees) = Default::default();
-        Self { records, keeper: None, head, lexicon, setup, shelves, tees }
+        Self { records, keeper: None, format: 0, head, lexicon, setup, shelves, tees }
     }
 
     pub fn kept_by(self, keeper: Box<dyn Keeper>) -> Self {
@@ -139,7 +145,7 @@ impl Store {
         self.head.seq += 1;
         self.head.progress = commit.progress;
         let is_first = self.head.seq == 1;
-        if is_first {
+        if std::mem::replace(&mut self.format, FORMAT) != FORMAT {
             writes.push(Record::new(Key::FORMAT, &FORMAT));
         }
         if let Some(setup) = commit.setup.or_else(|| is_first.then(Setup::default)) {
@@ -201,10 +207,7 @@ impl Store {
             Shelving::Rewrite(blocks) => {
                 blocks.iter().for_each(|(block, frames)| shelf.rewrite(id, *block, frames, writes))
             }
-            Shelving::ReplaceAll(frames) => {
-                shelf.clear(id, writes);
-                shelf.append(&self.records, id, frames, writes)?;
-            }
+            Shelving::ReplaceAll(blocks) => shelf.replace_all(id, &blocks, writes)?,
         }
         let stored = BeastRecord { seq: self.head.seq, shelf: std::mem::take(shelf), beast };
         let record = Record::new(Key::beast(id), &stored);

@@ -4,10 +4,11 @@ use neuler_brain::{BeastId, Frame, Pulse, Status};
 use serde::{Deserialize, Serialize};
 
 use super::StoreError;
+use super::columns::Columns;
 use super::records::{Key, Record, Records};
 
-/// About 3 KB when packed.
-const BLOCK_FRAMES: usize = 128;
+/// From 0.5 to 5 KB when packed.
+pub const BLOCK_FRAMES: usize = 128;
 
 /// What is known of a block without reading it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -39,7 +40,13 @@ pub struct Packed {
 
 impl Packed {
     pub fn frames(&self) -> Result<Vec<Frame>, StoreError> {
-        self.record.open()
+        // Format 1 has the frames as a list, which is never empty. Since then, columns follow an empty list.
+        let listed: Vec<Frame> = self.record.open()?;
+        if !listed.is_empty() {
+            return Ok(listed);
+        }
+        let (_, columns): (Vec<Frame>, Columns) = self.record.open()?;
+        columns.frames().ok_or_else(unreadable)
     }
 }
 
@@ -65,8 +72,18 @@ impl Shelf {
         }
     }
 
-    pub(super) fn clear(&mut self, beast: BeastId, writes: &mut Vec<Record>) {
+    pub(super) fn replace_all(
+        &mut self,
+        beast: BeastId,
+        blocks: &[Columns],
+        writes: &mut Vec<Record>,
+    ) -> Result<(), StoreError> {
         writes.extend(self.0.drain(..).map(|block| Record::removal(block.key(beast))));
+        for columns in blocks {
+            let frames = columns.frames().ok_or_else(unreadable)?;
+            self.0.extend(frames.first().map(|first| pack(beast, first.number, false, &frames, writes)));
+        }
+        Ok(())
     }
 
     /// Reads the tail from `records`, so it must come before any rewrite in the same commit.
@@ -104,10 +121,14 @@ fn pack(beast: BeastId, id: u64, is_tail: bool, frames: &[Frame], writes: &mut V
         checksum: 0,
         is_tail,
     };
-    let record = Record::new(block.key(beast), &frames);
+    let record = Record::new(block.key(beast), &(&frames[..0], Columns::of(frames)));
     let checksum = record.checksum();
     writes.push(record);
     Block { checksum, ..block }
+}
+
+fn unreadable() -> StoreError {
+    StoreError::damaged("a block of frames is unreadable")
 }
 
 fn span<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<[T; 2]> {

@@ -3,8 +3,11 @@
 use std::process::Command;
 
 use async_nats::jetstream::{self, message::PublishMessage};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use nkeys::KeyPair;
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Broker, Home, ask, eventually, listen, next, try_ask};
 use crate::trainer::dog;
@@ -30,7 +33,48 @@ fn credentials_come_from_the_usual_variables_and_are_never_written() {
         daemon.stop();
         assert!(!format!("{card}{}{}", daemon.log(), daemon.ready).contains("s3cret"));
     }
+    let home = Home::new();
+    home.write("neuler.toml", "[nats]\nurl = \"nats://ada:s3cret@localhost");
+    let error = home.error(&["serve", "--config", "neuler.toml"]);
+    assert!(error.contains("line 2") && !error.contains("s3cret"), "{error}");
     assert!(dog("").error(&["serve", "--nats", &by_token.url()]).contains("refused the credentials"));
+}
+
+/// Signed claims about a key, as a NATS operator issues them.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, nats: Value) -> String {
+    let claims = json!({ "iss": issuer.public_key(), "sub": subject.public_key(), "iat": 1, "nats": nats });
+    let parts = [json!({ "typ": "JWT", "alg": "ed25519-nkey" }), claims];
+    let signed = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    format!("{signed}.{}", URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
+}
+
+#[test]
+fn a_seed_file_and_a_credentials_file_both_sign_in() {
+    let (operator, account, user) = (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_user());
+    let (seed, unlimited) = (user.seed().unwrap(), json!({ "subs": -1, "conn": -1, "data": -1, "payload": -1 }));
+    let operator_jwt = jwt(&operator, &operator, json!({ "type": "operator", "version": 2 }));
+    let account_jwt = jwt(&operator, &account, json!({ "type": "account", "version": 2, "limits": unlimited }));
+    let user_jwt = jwt(&account, &user, json!({ "type": "user", "version": 2, "subs": -1, "data": -1, "payload": -1 }));
+    let block = |name: &str, text: &str| format!("-----BEGIN {name}-----\n{text}\n------END {name}------\n");
+    let preload = format!("{}: {account_jwt:?}", account.public_key());
+    let cases = [
+        ("NATS_NKEY", format!("{seed}\n"), format!("authorization {{ users: [{{ nkey: {} }}] }}", user.public_key())),
+        (
+            "NATS_CREDS",
+            block("NATS USER JWT", &user_jwt) + &block("USER NKEY SEED", &seed),
+            format!("operator: {operator_jwt:?}\nresolver: MEMORY\nresolver_preload {{ {preload} }}"),
+        ),
+    ];
+    for (variable, file, config) in cases {
+        let broker = Broker::with(&config);
+        let home = dog("").set("NATS_URL", broker.url()).set("NEULER_LOG__LEVEL", "trace");
+        assert!(home.error(&["serve"]).contains("refused the credentials"), "{variable}");
+        let home = home.set(variable, "secret");
+        home.write("secret", file);
+        let daemon = home.serve(&[]);
+        assert_eq!(home.json(&["send", "rex", "call"])["action"], "bark");
+        assert!(!daemon.log().contains(&seed));
+    }
 }
 
 #[test]
@@ -108,7 +152,7 @@ async fn it_waits_for_a_broker_and_outlives_its_restart() {
     let jetstream = jetstream::new(client.clone());
     let stream = jetstream.get_stream("NEULER_ACTIONS").await.unwrap();
     let action = eventually("the action", async || stream.get_raw_message(1).await.ok()).await;
-    assert_eq!(serde_json::from_slice::<serde_json::Value>(&action.payload).unwrap()["pulse"], receipt["due_pulse"]);
+    assert_eq!(serde_json::from_slice::<Value>(&action.payload).unwrap()["pulse"], receipt["due_pulse"]);
 
     let mut frames = listen(&client, "neuler.frame.rex").await;
     jetstream.publish("neuler.queue.rex", "praise".into()).await.unwrap().await.unwrap();

@@ -8,6 +8,8 @@ mod files;
 mod genomes;
 mod learning;
 mod live;
+mod mangled;
+mod oversize;
 mod properties;
 mod recall;
 mod replay;

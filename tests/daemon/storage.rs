@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use fastrand::Rng;
-use neuler::store::folder::copy_tree;
+use neuler::files::copy_tree;
+use neuler::store::codec::FORMAT;
+use neuler::store::{Commit, Folder, Save, Shelving};
+use neuler_brain::{Beast, BeastId, Frame, Pair, Sequel, Status};
 use serde_json::{Value, json};
 
 use crate::support::{Broker, Home, number_from, random, rows};
@@ -31,9 +35,9 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
 fn a_newer_format_is_refused_and_left_alone() {
     let (home, _) = filled(100);
     let head = std::fs::read_to_string(home.path("data/store.head")).unwrap();
-    home.write("data/store.head", head.replace("format 1", "format 2"));
+    home.write("data/store.head", head.replace(&format!("format {FORMAT}"), "format 99"));
     let before = contents(&home.path("data"));
-    assert!(home.error(&["serve"]).contains("the store has format 2"));
+    assert!(home.error(&["serve"]).contains("the store has format 99"));
     assert!(contents(&home.path("data")) == before);
 }
 
@@ -60,6 +64,7 @@ fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
         }
         std::fs::write(path, bytes).unwrap();
         let damaged = contents(&home.path("data/store"));
+        copy_tree(&home.path("data"), &home.path("unopened")).unwrap();
 
         let output = home.run(&["frames", "--json"]);
         let (listed, error) =
@@ -71,9 +76,15 @@ fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
         refused += 1;
         assert!(output.status.code() == Some(1) && error.contains("the store is damaged"), "seed {seed}: {error}");
         assert!(frames.starts_with(&listed), "seed {seed}");
-        // Damage to a block of frames shows only when that block is read. Any other must be found before a byte changes.
-        let is_untouched = contents(&home.path("data/store")) == damaged;
-        assert!(is_untouched || home.run(&["status"]).status.success(), "seed {seed}: {error}");
+        // sled gets to change a damaged file only if that costs no frame.
+        if contents(&home.path("data/store")) != damaged {
+            let salvage = |data: &str| {
+                let report = home.run(&["doctor", "--salvage", "trial", "--data", data, "--json"]).stdout;
+                std::fs::remove_dir_all(home.path("trial")).unwrap();
+                serde_json::from_slice::<Value>(&report).ok().and_then(|report| report["frames_saved"].as_u64())
+            };
+            assert!(salvage("data") >= salvage("unopened"), "seed {seed}: {error}");
+        }
 
         let target = format!("saved{seed}");
         if home.run(&["doctor", "--salvage", &target]).status.success() {
@@ -91,6 +102,80 @@ fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
     }
     println!("{refused} refused; {saved} of {} frames saved", refused * frames.len());
     assert!(refused > 4 && 2 * saved > refused * frames.len());
+}
+
+#[test]
+fn only_a_damaged_store_needs_a_spare_copy() {
+    let (home, _) = filled(30_000);
+    let looks_whole = || Folder::lock(&home.path("data"), Duration::ZERO).unwrap().looks_whole().unwrap();
+    for life in 0..6 {
+        home.replay(&random::input(&mut Rng::with_seed(life), 20_000, 10));
+        assert!(looks_whole(), "life {life}");
+    }
+    let (sound, segment) = (std::fs::read(home.path("data/store/db")).unwrap(), 512 << 10);
+    let used = segment * sound.chunks(segment).position(|segment| segment[..20] != [0; 20]).unwrap();
+    for damage in ["a bit", "a segment", "the end"] {
+        let mut bytes = sound.clone();
+        match damage {
+            "a bit" => bytes[used + 30] ^= 1,
+            "a segment" => bytes.iter_mut().skip(used).take(segment).for_each(|byte| *byte = 0),
+            _ => bytes.truncate((bytes.len() - 1) / segment * segment),
+        }
+        home.write("data/store/db", bytes);
+        assert!(!looks_whole(), "{damage}");
+    }
+}
+
+fn any_frame(random: &mut Rng, number: u64) -> Frame {
+    // Mostly small, as in life, and sometimes at the very ends of the range.
+    let spread = random.u32(..64);
+    let mut bits = || [random.u64(..) >> spread, random.u64(..3), u64::MAX - random.u64(..2)][random.usize(..3)];
+    let mut pair = || Pair { node: (bits() as u32).into(), image: (bits() as u32).into() };
+    let (pair, next) = (pair(), pair());
+    let sequels =
+        [Sequel::Awaited, Sequel::Unknown, Sequel::Quiet, Sequel::Stimulus { pair: next, felt: bits() as f32 }];
+    let mut maybe = || Some(bits()).filter(|_| bits() % 3 > 0);
+    let [action, response, opened_at, closed_at] = [maybe(), maybe(), maybe(), maybe()];
+    Frame {
+        number,
+        status: [Status::Open, Status::Answered, Status::Expired, Status::Interrupted, Status::Deleted]
+            [bits() as usize % 5],
+        pair,
+        action: action.map(|id| (id as u32).into()),
+        response: response.map(|id| (id as u32).into()),
+        opened_pulse: bits(),
+        lasted: bits() as u32,
+        opened_at: opened_at.map(|time| time as i64),
+        closed_at: closed_at.map(|time| time as i64),
+        diff_before: bits() as i64 as f64 / 3.0,
+        diff_felt: bits() as i64 as f64,
+        diff_after: -(bits() as f64) * 1e-300,
+        early_reply: bits() % 2 == 0,
+        held: bits() % 2 == 0,
+        sequel: sequels[bits() as usize % 4],
+    }
+}
+
+#[test]
+fn any_frames_come_back_as_they_were_stored() {
+    let (home, mut random) = (Home::new(), Rng::with_seed(1));
+    let mut store = Folder::lock(&home.path("data"), Duration::ZERO).unwrap().open().unwrap();
+    for id in (0..200).map(BeastId) {
+        let (mut frames, mut number) = (Vec::new(), 0);
+        for _ in 0..3 {
+            let (model, count) = (any_frame(&mut random, 0), random.usize(..200));
+            let more = std::iter::repeat_with(|| {
+                number += 1 + random.u64(..=u64::from(id.0 % 3)).pow(40);
+                if id.0 % 2 == 0 { any_frame(&mut random, number) } else { Frame { number, ..model } }
+            });
+            let more: Vec<_> = more.take(count).collect();
+            frames.extend(&more);
+            let saves = vec![Save { id, beast: Beast::default(), frames: Shelving::Append(more) }];
+            store.commit(Commit { saves, ..Commit::default() }).unwrap();
+        }
+        let read = store.blocks(id).iter().flat_map(|&block| store.read_block(id, block).unwrap().frames().unwrap());
+        assert_eq!(read.collect::<Vec<Frame>>(), frames, "{id:?}");
+    }
 }
 
 #[test]
@@ -129,7 +214,7 @@ async fn a_backup_taken_under_load_restores_to_the_same_frames() {
                     .await
                     .unwrap();
             }
-            tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+            tokio::time::sleep(Duration::from_millis(1)).await;
         }
     });
     crate::support::eventually("load", async || (home.json(&["status"])["stimuli"].as_u64()? > 5000).then_some(()))
@@ -181,7 +266,12 @@ fn what_a_release_stored_opens_whole() {
             assert_eq!(home.rows(&["frames", "--data", data]), expected("frames.jsonl"), "{release:?}, {data}");
             assert_eq!(home.rows(&["rules", "--data", data]), expected("rules.jsonl"), "{release:?}, {data}");
         }
-        let frames = home.rows(&["frames", "--beast", "rex"]).len();
-        assert_eq!(home.json(&["import", &file("rex.beast"), "--beast", "twin"])["frames"], frames);
+        let frames = home.rows(&["frames", "--beast", "rex"]);
+        assert_eq!(home.json(&["import", &file("rex.beast"), "--beast", "twin"])["frames"], frames.len());
+
+        let lesson = |at| json!({ "pulse": 5 * at, "beast": "rex", "stimuli": [format!("new{}", at % 100)] });
+        home.replay(&(0..1000).map(lesson).collect::<Vec<_>>());
+        let grown = home.rows(&["frames", "--beast", "rex"]);
+        assert!(grown.starts_with(&frames) && grown.len() > frames.len() + 128, "{release:?}");
     }
 }
