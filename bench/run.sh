@@ -14,6 +14,11 @@ echo "## Soar's recall"
 $python bench/peers/soar_epmem.py -n 1000000 --key --queries 2000
 cargo bench --locked --bench speed
 
+echo "## growth"
+$python bench/growth.py "$neuler"
+echo "## research"
+$python bench/research.py "$neuler"
+
 echo "## console"
 deploy/setup.sh --browser
 npm ci --silent --prefix tests/browser

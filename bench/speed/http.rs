@@ -1,37 +1,33 @@
 //! The webhook and the HTTP API, over connections that are kept alive.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
 use crate::load::{BODY, settled};
 use crate::percentile;
+use crate::support::{Daemon, Home};
 
-pub async fn all() {
+pub async fn webhook() {
     let home = settled();
     let daemon = home.serve(&[]);
-    let address = daemon.ready["console"].as_str().unwrap().split('/').nth(2).unwrap();
-    let token = std::fs::read_to_string(home.path("data/console/token")).unwrap();
-    let cases = [
-        ("/stimulus/b0", BODY, 1, 1000),
-        ("/stimulus/b0", BODY, 256, 200),
-        ("/api/beast", r#"{"beast":"b0"}"#, 1, 1000),
-    ];
-    for (path, body, connections, each) in cases {
-        let request = format!(
-            "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        let began = Instant::now();
-        let mut times =
-            futures::future::join_all((0..connections).map(|_| repeat(address, &request, each))).await.concat();
+    for (connections, each) in [(1, 1000), (256, 200)] {
+        let (began, all) =
+            (Instant::now(), (0..connections).map(|_| repeat(&home, &daemon, "/stimulus/b0", BODY, each)));
+        let mut times = futures::future::join_all(all).await.concat();
         let rate = times.len() as f64 / began.elapsed().as_secs_f64();
-        println!("{path} on {connections} connections: {rate:.0}/s, p50 {:.2?}", percentile(&mut times, 50));
+        println!("the webhook on {connections} connections: {rate:.0}/s, p50 {:.2?}", percentile(&mut times, 50));
     }
 }
 
-async fn repeat(address: &str, request: &str, count: usize) -> Vec<std::time::Duration> {
+pub async fn repeat(home: &Home, daemon: &Daemon, path: &str, body: &str, count: usize) -> Vec<Duration> {
+    let address = daemon.ready["console"].as_str().unwrap().split('/').nth(2).unwrap();
+    let token = std::fs::read_to_string(home.path("data/console/token")).unwrap();
+    let request = format!(
+        "POST {path} HTTP/1.1\r\nHost: {address}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
     let (mut socket, mut times) = (BufReader::new(TcpStream::connect(address).await.unwrap()), Vec::new());
     for _ in 0..count {
         let (began, mut head) = (Instant::now(), String::new());

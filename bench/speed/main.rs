@@ -1,5 +1,6 @@
 //! Times the daemon beside the bare broker and the bare disk. `bench/run.sh` runs it; arguments pick cases.
 
+mod calls;
 mod commands;
 mod endurance;
 mod http;
@@ -12,8 +13,8 @@ mod support;
 
 use std::time::{Duration, Instant};
 
-const CASES: [&str; 10] =
-    ["core", "latency", "http", "queue", "cluster", "beasts", "recall", "restart", "commands", "overload"];
+const CASES: [&str; 11] =
+    ["core", "latency", "http", "queue", "cluster", "beasts", "recall", "restart", "commands", "calls", "overload"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -29,13 +30,14 @@ async fn main() {
         match *case {
             "core" => messaging::throughput().await,
             "latency" => messaging::latency().await,
-            "http" => http::all().await,
+            "http" => http::webhook().await,
             "queue" => queue::throughput().await,
             "cluster" => queue::sharing().await,
             "beasts" => memory::many_beasts().await,
             "recall" => memory::recall().await,
             "restart" => memory::restart().await,
             "commands" => commands::all(),
+            "calls" => calls::all().await,
             "overload" => endurance::overload().await,
             "soak" => endurance::soak().await,
             _ => panic!("the cases are {CASES:?} and soak"),

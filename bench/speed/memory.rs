@@ -34,7 +34,7 @@ pub fn attentive() -> Home {
 }
 
 pub fn episodes(out: &mut dyn Write, beasts: usize, rounds: usize) {
-    let mut random = Rng::with_seed(1);
+    let mut random = Rng::new();
     for round in 0..rounds {
         for (pulse, kind, kinds) in [(4 * round, "cue", 16), (4 * round + 3, "r", 2)] {
             for beast in 0..beasts {
@@ -133,26 +133,34 @@ pub async fn recall() {
     }
 }
 
-/// Ten million frames, and a log that is as long as it gets.
+/// Ten million frames, and a log that is as long as it gets. The first kill hits the process that wrote them all.
 pub async fn restart() {
     let (broker, home, beasts) = (Broker::without_jetstream(), attentive(), 10_000);
-    let filled = fill(&home, |out| episodes(out, beasts, 1000));
+    let mut writer = home.command(&["replay", "-", "--quiet", "--data", "data"]).stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = BufWriter::with_capacity(1 << 16, writer.stdin.take().unwrap());
+    let ((), filled) = timed(|| episodes(&mut input, beasts, 1010));
+    writer.kill().and_then(|()| writer.wait()).unwrap();
+    drop(input);
     println!(
         "10,000,000 frames of {beasts} beasts written in {filled:.1?}, {:.0} bytes each",
         disk_bytes(&home) as f64 / 1e7
     );
     let (flags, client) = (["--nats", &broker.url(), "--pulse", "100ms"], broker.client().await);
-    let mut daemon = home.serve(&flags);
-    for _ in 0..2 {
+    let restart = async || {
+        let (began, daemon) = (Instant::now(), home.serve(&flags));
+        ask(&client, "neuler.stimulus.b1", "cue1").await;
+        println!("serving again {:.2?} after a kill, in at most {:.0} MB", began.elapsed(), daemon.megabytes("VmHWM"));
+        daemon
+    };
+    let mut daemon = restart().await;
+    assert!(ask(&client, "neuler.api.beast", r#"{"beast":"b9999"}"#).await["frames"].as_u64() >= Some(1000));
+    for _ in 0..3 {
         let name = |index: u64| if (index / beasts as u64).is_multiple_of(2) { "cue1" } else { "r0" };
         pour(broker.port, 100_000.0, Duration::from_secs(10), |index, out| {
             publish(out, index % beasts as u64, name(index))
         });
         daemon.kill();
-        let began = Instant::now();
-        daemon = home.serve(&flags);
-        ask(&client, "neuler.stimulus.b1", "cue1").await;
-        println!("serving again {:.2?} after a kill, in at most {:.0} MB", began.elapsed(), daemon.megabytes("VmHWM"));
+        daemon = restart().await;
     }
     let (_, took) = timed(|| home.json(&["backup", "all.backup"]));
     println!("a backup takes {took:.1?}, and the daemon at most {:.0} MB", daemon.megabytes("VmHWM"));
