@@ -9,7 +9,7 @@ python3 -m venv target/bench-python
 $python -m pip install --quiet soar-sml
 
 echo "## frames beside Soar"
-$python bench/peers/frames_vs_soar.py "$neuler" "$RANDOM" || true
+$python bench/peers/frames_vs_soar.py "$neuler" "$RANDOM"
 echo "## Soar's recall"
 $python bench/peers/soar_epmem.py -n 1000000 --key --queries 2000
 cargo bench --locked --bench speed

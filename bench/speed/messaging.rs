@@ -11,6 +11,7 @@ use crate::support::{Broker, listen};
 use crate::{percentile, timed};
 
 const ROUNDS: usize = 5;
+const BOTH_STORED: &str = "JetStream on, and storing the echo's answers too";
 
 pub async fn throughput() {
     let large = format!(
@@ -22,11 +23,16 @@ pub async fn throughput() {
         ("JetStream off, 100,000 beasts", Broker::without_jetstream, 100_000, BODY, 1_500_000),
         ("JetStream off, 4 KB of data", Broker::without_jetstream, BEASTS, &large, 30_000),
         ("JetStream on", Broker::start, BEASTS, BODY, 200_000),
+        (BOTH_STORED, Broker::start, BEASTS, BODY, 200_000),
     ];
     for (name, start, beasts, body, count) in cases {
         let (mut echoes, mut daemons, mut ratios) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..if name == "JetStream off" { ROUNDS } else { 3 } {
             let (broker, home) = (start(), settled());
+            if name == BOTH_STORED {
+                // It leaves its streams behind.
+                home.serve(&["--nats", &broker.url()]).stop();
+            }
             let echo = peer("--echo", &broker);
             let bare = answered_rate(&broker, beasts, body, count).await;
             drop(echo);
