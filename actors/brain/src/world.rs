@@ -46,9 +46,11 @@ impl World {
     }
 
     pub fn genome(&self, beast: BeastId) -> &Genome {
-        if self.mapped.is_empty() {
-            return &self.default;
-        }
+        if self.mapped.is_empty() { &self.default } else { self.assigned_genome(beast) }
+    }
+
+    #[inline(never)]
+    fn assigned_genome(&self, beast: BeastId) -> &Genome {
         let mut assigned = self.assigned.lock().unwrap_or_else(PoisonError::into_inner);
         for next in assigned.len() as u32..=beast.0 {
             assigned.push(self.index_for(self.lexicon.beasts.name(BeastId(next))) as u32);

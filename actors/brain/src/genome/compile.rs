@@ -90,7 +90,7 @@ impl Compiler<'_> {
             self.add_reflex(&mut genome, file, reflex);
         }
         for rivals in genome.reflexes.values_mut() {
-            rivals.sort_by_key(|reflex| Reverse(usize::from(reflex.state.is_some()) + reflex.contexts.len()));
+            rivals.sort_by_key(|reflex| Reverse(reflex.conditions()));
         }
         genome
     }

@@ -108,6 +108,10 @@ impl Reflex {
         self.candidates[0]
     }
 
+    fn conditions(&self) -> usize {
+        usize::from(self.state.is_some()) + self.contexts.len()
+    }
+
     pub fn holds(&self, node: Node) -> bool {
         self.state.is_none_or(|state| node.is(state)) && self.contexts.iter().all(|context| node.has(context))
     }
@@ -120,8 +124,8 @@ impl Genome {
     }
 
     pub fn reflex(&self, lexicon: &Lexicon, pair: Pair) -> Option<&Reflex> {
-        let node = Node::of(lexicon, pair.node);
-        self.reflexes.get(&pair.image)?.iter().find(|reflex| reflex.holds(node))
+        let holds = |reflex: &&Reflex| reflex.conditions() == 0 || reflex.holds(Node::of(lexicon, pair.node));
+        self.reflexes.get(&pair.image)?.iter().find(holds)
     }
 
     pub fn is_learnable(&self, action: ActionId) -> bool {
