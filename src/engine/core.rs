@@ -1,5 +1,6 @@
 //! The brain and the store in step: whatever the brain does is committed before anyone hears of it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,7 +14,9 @@ use super::{EngineError, Outbox, recovery};
 use crate::store::{Commit, Progress, QueueMark, Save, Shelving, Store, Writer};
 
 /// Beasts in one commit when many are saved at once.
-const SAVED_AT_ONCE: usize = 512;
+const SAVED_AT_ONCE: usize = 128;
+/// Such commits that may wait for the disk, and so share a sync.
+const SAVES_PENDING: usize = 8;
 /// Tries at one batch, each with actors rebuilt from the store.
 const ATTEMPTS: u32 = 3;
 /// What an entry costs recovery beside its messages, counted in messages.
@@ -166,9 +169,14 @@ impl Core {
     /// Commits something other than input. The future ends when it is safe, and need not be awaited under a lock.
     fn commit(&mut self, commit: Commit) -> impl Future<Output = Result<(), EngineError>> + use<> {
         let commit = self.number(Commit { start: self.brain.pulse(), ..commit });
-        self.writer.commit(Some(commit), || ());
-        let safe = self.writer.visit(|_| Ok(()));
-        async { Ok(safe.await?) }
+        let ((sender, safe), writer) = (oneshot::channel(), self.writer.clone());
+        writer.commit(Some(commit), || sender.send(()).unwrap_or(()));
+        async move {
+            match safe.await {
+                Ok(()) => Ok(()),
+                Err(_) => Err(writer.ended().await.into()),
+            }
+        }
     }
 
     /// Saves a beast, so that all its final frames are in blocks, and returns a copy to change and `replace`.
@@ -218,10 +226,11 @@ impl Core {
         let born = self.brain.visit(|perception: &mut Perception| perception.living()).await?;
         let (old, now) = (self.world.clone(), self.brain.pulse());
         // The log must never be replayed under another genome, so everything is saved first.
+        let mut pending = VecDeque::new();
         for ids in born.chunks(SAVED_AT_ONCE) {
             let mut saves = self.saves_of(ids).await?;
             saves.iter_mut().for_each(|save| save.beast.settle(old.genome(save.id), now));
-            self.replace(saves).await?.await?;
+            keep_pace(&mut pending, self.replace(saves).await?).await?;
         }
         self.save_all().await?;
         self.commit(Commit { setup: Some(setup), ..Commit::default() }).await?;
@@ -231,24 +240,33 @@ impl Core {
 
     /// Leaves nothing for the next start to replay.
     pub async fn save_all(&mut self) -> Result<(), EngineError> {
-        let mut previous = None;
+        let mut pending = VecDeque::new();
         loop {
             // Small commits, so that the brain copies the next beasts while the store writes these.
-            let ids = self.unsaved.take_any(SAVED_AT_ONCE / 4);
+            let ids = self.unsaved.take_any(SAVED_AT_ONCE);
             let saves = self.saves_of(&ids).await?;
             let safe = self.commit(Commit { saves, tidy: ids.is_empty(), ..Commit::default() });
             if ids.is_empty() {
                 return safe.await;
             }
-            if let Some(previous) = previous.replace(safe) {
-                previous.await?;
-            }
+            keep_pace(&mut pending, safe).await?;
         }
     }
 
     pub async fn close(&mut self) -> Result<(), EngineError> {
         self.save_all().await?;
         Ok(self.writer.close().await?)
+    }
+}
+
+async fn keep_pace<F>(pending: &mut VecDeque<F>, commit: F) -> Result<(), EngineError>
+where
+    F: Future<Output = Result<(), EngineError>>,
+{
+    pending.push_back(commit);
+    match (pending.len() > SAVES_PENDING).then(|| pending.pop_front()).flatten() {
+        Some(oldest) => oldest.await,
+        None => Ok(()),
     }
 }
 
