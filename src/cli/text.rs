@@ -213,6 +213,6 @@ pub fn fields(object: &Value) -> String {
         .as_object()
         .into_iter()
         .flatten()
-        .map(|(key, value)| format!("{:<16}{}", key.replace('_', " "), plain(value)));
+        .map(|(key, value)| format!("{:<15} {}", key.replace('_', " "), plain(value)));
     lines.collect::<Vec<_>>().join("\n")
 }

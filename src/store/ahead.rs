@@ -24,14 +24,16 @@ pub struct Ahead {
     path: PathBuf,
     file: Option<File>,
     end: usize,
+    /// The last entry that sled has synced.
+    pub synced: u64,
     /// When sled had last written, as of its last sync.
     sled_written: Option<SystemTime>,
 }
 
 impl Ahead {
     /// sled must have synced all that the file held before.
-    pub fn new(folder: &Path) -> Self {
-        Self { path: path(folder), file: None, end: 0, sled_written: None }
+    pub fn new(folder: &Path, synced: u64) -> Self {
+        Self { path: path(folder), file: None, end: 0, synced, sled_written: None }
     }
 
     /// Returns once the commits are durable, here or in sled.
@@ -42,7 +44,7 @@ impl Ahead {
             [&(sealed.len() as u32).to_le_bytes()[..], &sealed].concat()
         });
         let Some(group) = group.filter(|group| self.end + group.len() <= FILE_BYTES) else {
-            self.end = 0;
+            (self.end, self.synced) = (0, commits.last().map_or(self.synced, |(seq, _)| *seq));
             return records.sync();
         };
         // sled takes what it has written for durable, and soon reuses the space of what that replaced.

@@ -7,7 +7,7 @@ pub enum StoreError {
     #[error("another neuler process is using this folder; stop it, or choose another folder with --data")]
     InUse,
     #[error(
-        "the store is damaged ({0}). Restore a backup with `neuler restore`, \
+        "the store is damaged ({0}). It has been left as it was: restore a backup with `neuler restore`, \
          or save what is readable with `neuler doctor --salvage NEW_FOLDER`"
     )]
     Damaged(String),

@@ -72,7 +72,7 @@ impl Folder {
         } else if live.join("db").exists() && !spare.exists() && !self.looks_whole()? {
             spare.make(&live)?;
         }
-        let opened = catch_unwind(|| self.recover(witness.entry));
+        let opened = catch_unwind(|| self.recover(witness.entry, spare.exists()));
         let opened = opened.unwrap_or_else(|_| Err(StoreError::damaged("sled could not read it")));
         match opened {
             _ if !spare.exists() => {}
@@ -83,22 +83,23 @@ impl Folder {
         // Recovery wrote a new snapshot, and a new store has new files.
         sync_tree(&live)?;
         File::open(&self.path)?.sync_all()?;
-        let (ahead, blanks) = (Ahead::new(&self.path), Blanks::of(store.records().file())?);
+        let (ahead, blanks) = (Ahead::new(&self.path, store.head().seq), Blanks::of(store.records().file())?);
         Ok(store.kept_by(wrap(Disk { ahead, blanks, folder: self, admitted: Vec::new(), witness: None })))
     }
 
-    /// Whether sled's recovery can erase nothing that is readable.
+    /// Whether sled's recovery can erase nothing that was acknowledged.
     pub fn looks_whole(&self) -> Result<bool, StoreError> {
         let Some(outline) = Witness::read(&self.path)?.outline else { return Ok(false) };
         Ok(preflight::is_whole(&self.sled_folder().join("db"), outline)?)
     }
 
-    fn recover(&self, witnessed: u64) -> Result<Store, StoreError> {
+    fn recover(&self, witnessed: u64, is_suspect: bool) -> Result<Store, StoreError> {
         let records = Records::open(&self.sled_folder())?;
         ahead::redo(&self.path, &records)?;
         let store = Store::load(records)?;
         match store.head().seq {
             seq if seq < witnessed => Err(StoreError::damaged(format!("its log ends at entry {seq} of {witnessed}"))),
+            _ if is_suspect => store.check_all().map(|()| store),
             _ => Ok(store),
         }
     }
@@ -122,7 +123,8 @@ impl Keeper for Disk {
     fn secure(&mut self, records: &Records, head: &Head) -> Result<(), StoreError> {
         let first = head.seq + 1 - self.admitted.len() as u64;
         self.ahead.secure(&(first..).zip(self.admitted.drain(..)).collect::<Vec<_>>(), records)?;
-        Ok(Witness::write(&self.folder.path, head.seq, self.blanks.outline(records.file())?, &mut self.witness)?)
+        let outline = self.blanks.outline(records.file(), self.ahead.synced)?;
+        Ok(Witness::write(&self.folder.path, head.seq, outline, &mut self.witness)?)
     }
 }
 

@@ -11,6 +11,7 @@ mod part;
 mod preflight;
 mod records;
 pub mod salvage;
+mod segment;
 mod shelf;
 mod spare;
 mod witness;
@@ -93,6 +94,17 @@ impl Store {
             store.records.require(Key::entry(seq), "an entry of the log")?.verified()?;
         }
         Ok(store)
+    }
+
+    /// Reads what `load` does not: every page, and every block of frames.
+    fn check_all(&self) -> Result<(), StoreError> {
+        let mut after = None;
+        while let Some(last) = self.records.page(after, self.last_key())?.pop() {
+            after = Some(last.key);
+        }
+        let mut beasts = (0..).map(BeastId).zip(&self.shelves);
+        beasts
+            .try_for_each(|(id, (_, shelf))| shelf.0.iter().try_for_each(|&block| self.read_block(id, block).map(drop)))
     }
 
     fn blank(records: Records) -> Self {

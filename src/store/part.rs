@@ -24,6 +24,11 @@ impl<'a> Part<'a> {
         value
     }
 
+    /// Unchecked.
+    pub fn key_of(value: &[u8]) -> Option<Key> {
+        value.strip_prefix(&MAGIC)?.first_chunk().map(|key| Key(*key))
+    }
+
     /// The sound part that `value` starts with.
     pub fn decode(value: &'a [u8]) -> Option<Self> {
         let (key, mut rest) = value.strip_prefix(&MAGIC)?.split_first_chunk()?;

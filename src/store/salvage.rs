@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use neuler_brain::{NameCounts, Setup};
+use neuler_brain::{BeastId, Clock, NameCounts, Round, Setup};
 use serde::Serialize;
 
 use super::codec::FORMAT;
@@ -20,6 +20,8 @@ pub struct Report {
     pub names_lost: u64,
     /// Of input that no beast had been saved with yet.
     pub log_entries_lost: u64,
+    /// Readable, but for beasts whose last save may be lost.
+    pub stimuli_lost: u64,
     /// A beast is missing, or comes from an earlier save, which may hold frames that were forgotten since.
     pub some_beasts_are_missing_or_older: bool,
 }
@@ -72,19 +74,29 @@ pub fn salvage(damaged: &Path, target: &Folder, setup: Setup) -> Result<Report, 
     let names = salvage_names(&remains, head.names, &mut report);
     head.setup_checksum = setup.checksum();
     records.apply(&[Record::new(Key::FORMAT, &FORMAT), setup, Record::new(Key::names(1), &names)])?;
-    salvage_beasts(&remains, &records, &mut head, &mut report)?;
+    let saved_at = salvage_beasts(&remains, &records, &mut head, &mut report)?;
 
-    // What follows a gap would be replayed to beasts that had missed something, so the log ends there.
-    let first = head.progress.replay_from;
+    // Replaying to a beast that has missed something would make up frames. So the log ends at a gap, and if any save is
+    // lost, it serves only the beasts that it can be shown to follow.
+    let (first, [beasts, ..]) = (head.progress.replay_from, head.names);
+    let is_followed = |id: &BeastId| saved_at.get(id).is_some_and(|&seq| seq + 1 >= first);
+    let is_in_doubt = |id: &BeastId| report.some_beasts_are_missing_or_older && !is_followed(id);
+    let in_doubt: Vec<_> = (0..beasts).map(BeastId).filter(is_in_doubt).collect();
     let mut entries = (first..=head.seq).map_while(|seq| entry(Key::entry(seq))).fuse();
     (head.log_start, head.progress.sent) = (first.min(head.seq), head.seq);
     for seq in head.log_start..=head.seq {
         let found = if seq >= first { entries.next() } else { Some(Entry::default()) };
         report.log_entries_lost += u64::from(found.is_none());
-        records.apply(&[Record::new(
-            Key::entry(seq),
-            &Entry { head: Head { seq, ..head.clone() }, ..found.unwrap_or_default() },
-        )])?;
+        let mut entry = Entry { head: Head { seq, ..head.clone() }, ..found.unwrap_or_default() };
+        for round in &mut entry.rounds {
+            let lost = round.messages.extract_if(.., |message| in_doubt.binary_search(&message.beast).is_ok());
+            report.stimuli_lost += lost.count() as u64;
+        }
+        if seq == first {
+            let clock = Clock { pulse: entry.start, ..Clock::default() };
+            entry.rounds.insert(0, Round { clock, interrupted: in_doubt.clone(), messages: Vec::new() });
+        }
+        records.apply(&[Record::new(Key::entry(seq), &entry)])?;
     }
     records.sync()?;
     Ok(report)
@@ -106,12 +118,14 @@ fn salvage_names(remains: &Remains, counts: NameCounts, report: &mut Report) -> 
     NamesRecord { after: NameCounts::default(), names }
 }
 
+/// Returns the entry at which each was saved.
 fn salvage_beasts(
     remains: &Remains,
     records: &Records,
     head: &mut Head,
     report: &mut Report,
-) -> Result<(), StoreError> {
+) -> Result<HashMap<BeastId, u64>, StoreError> {
+    let mut entries = HashMap::new();
     let (mut found_checksum, expected_checksum) = (0, std::mem::take(&mut head.beasts_checksum));
     for key in remains.keys(Kind::Beast) {
         let saved_at = |record: &Record| {
@@ -131,11 +145,12 @@ fn salvage_beasts(
         let record = Record::new(key, &stored);
         found_checksum += u64::from(newest.checksum());
         head.beasts_checksum += u64::from(record.checksum());
+        entries.insert(key.beast_id(), stored.seq);
         report.beasts_saved += 1;
         report.frames_saved += stored.beast.memory.recent.len() as u64;
         writes.push(record);
         records.apply(&writes)?;
     }
     report.some_beasts_are_missing_or_older = found_checksum != expected_checksum;
-    Ok(())
+    Ok(entries)
 }

@@ -27,18 +27,20 @@ impl Witness {
         };
         let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<u64>().ok());
         let outline =
-            field("bytes").zip(field("blank")).map(|(bytes, blank_segments)| Outline { bytes, blank_segments });
+            || Some(Outline { bytes: field("bytes")?, blank_segments: field("blank")?, synced: field("synced")? });
         match (field("format"), field("entry")) {
             (Some(format), _) if format > FORMAT.into() => Err(StoreError::Newer(format as u32)),
-            (Some(_), Some(entry)) => Ok(Self { entry, outline }),
+            (Some(_), Some(entry)) => Ok(Self { entry, outline: outline() }),
             _ => Err(StoreError::damaged("the file store.head is unreadable")),
         }
     }
 
     /// `file` is kept open for the next time.
     pub fn write(folder: &Path, entry: u64, outline: Outline, file: &mut Option<File>) -> io::Result<()> {
-        let Outline { bytes, blank_segments } = outline;
-        let text = format!("format {FORMAT}\nentry {entry:020}\nbytes {bytes:020}\nblank {blank_segments:020}\n");
+        let Outline { bytes, blank_segments, synced } = outline;
+        let text = format!(
+            "format {FORMAT}\nentry {entry:020}\nbytes {bytes:020}\nblank {blank_segments:020}\nsynced {synced:020}\n"
+        );
         match file {
             // Not synced: it may lag after a power cut, but its entry never runs ahead.
             Some(file) => file.write_all_at(text.as_bytes(), 0)?,

@@ -4,6 +4,7 @@ mod broker;
 mod cluster;
 mod correction;
 mod crashes;
+mod damage;
 mod files;
 mod genomes;
 mod learning;

@@ -1,4 +1,4 @@
-//! Stores that are damaged, too new, out of room, backed up, or from an earlier release.
+//! Stores that are too new, out of room, backed up, or from an earlier release.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,15 +6,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use fastrand::Rng;
-use neuler::files::copy_tree;
 use neuler::store::codec::FORMAT;
 use neuler::store::{Commit, Folder, Save, Shelving};
 use neuler_brain::{Beast, BeastId, Frame, Pair, Sequel, Status};
 use serde_json::{Value, json};
 
-use crate::support::{Broker, Home, number_from, random, rows};
+use crate::support::{Broker, Home, random, rows};
 
-fn filled(lines: usize) -> (Home, Vec<Value>) {
+pub fn filled(lines: usize) -> (Home, Vec<Value>) {
     let mut random = Rng::with_seed(3);
     let home = Home::new().with_genome(&random::genome(&mut random).replace("habituation = ", "habituation = 9"));
     home.replay(&random::input(&mut random, lines, 20));
@@ -22,7 +21,7 @@ fn filled(lines: usize) -> (Home, Vec<Value>) {
     (home, frames)
 }
 
-fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     files
         .flat_map(
@@ -39,91 +38,6 @@ fn a_newer_format_is_refused_and_left_alone() {
     let before = contents(&home.path("data"));
     assert!(home.error(&["serve"]).contains("the store has format 99"));
     assert!(contents(&home.path("data")) == before);
-}
-
-/// `NEULER_TEST_DAMAGES=1000` makes a long run of it.
-#[test]
-fn a_damaged_store_never_gives_wrong_frames_and_what_is_readable_is_saved() {
-    let (home, _) = filled(30_000);
-    // A second life, so that some of the log lies after sled's snapshot.
-    home.replay(&random::input(&mut Rng::with_seed(4), 6000, 10));
-    copy_tree(&home.path("data"), &home.path("sound")).unwrap();
-    let (frames, mut refused, mut saved) = (home.rows(&["frames"]), 0, 0);
-    for seed in 0..number_from("NEULER_TEST_DAMAGES", 24) {
-        let mut random = Rng::with_seed(seed);
-        copy_tree(&home.path("sound"), &home.path("data")).unwrap();
-        let files = contents(&home.path("data/store"));
-        let is_chosen = |path: &&PathBuf| path.ends_with("db") || seed % 4 == 3;
-        let path = *random.choice(&files.keys().filter(is_chosen).collect::<Vec<_>>()).unwrap();
-        let (mut bytes, at) = (files[path].clone(), random.usize(..files[path].len()));
-        match random.u32(..8) {
-            0 => bytes.truncate(at),
-            1 | 2 => bytes.iter_mut().skip(at).take(64 << 10).for_each(|byte| *byte = 0),
-            3 => bytes.clear(),
-            _ => (0..10).for_each(|_| *random.choice(&mut bytes).unwrap() ^= 1 << random.u32(..8)),
-        }
-        std::fs::write(path, bytes).unwrap();
-        let damaged = contents(&home.path("data/store"));
-        copy_tree(&home.path("data"), &home.path("unopened")).unwrap();
-
-        let output = home.run(&["frames", "--json"]);
-        let (listed, error) =
-            (rows(&String::from_utf8(output.stdout).unwrap()), String::from_utf8_lossy(&output.stderr));
-        if output.status.success() {
-            assert!(listed == frames, "seed {seed}");
-            continue;
-        }
-        refused += 1;
-        assert!(output.status.code() == Some(1) && error.contains("the store is damaged"), "seed {seed}: {error}");
-        assert!(frames.starts_with(&listed), "seed {seed}");
-        // sled gets to change a damaged file only if that costs no frame.
-        if contents(&home.path("data/store")) != damaged {
-            let salvage = |data: &str| {
-                let report = home.run(&["doctor", "--salvage", "trial", "--data", data, "--json"]).stdout;
-                std::fs::remove_dir_all(home.path("trial")).unwrap();
-                serde_json::from_slice::<Value>(&report).ok().and_then(|report| report["frames_saved"].as_u64())
-            };
-            assert!(salvage("data") >= salvage("unopened"), "seed {seed}: {error}");
-        }
-
-        let target = format!("saved{seed}");
-        if home.run(&["doctor", "--salvage", &target]).status.success() {
-            let rescued = home.rows(&["frames", "--data", &target]);
-            let known: std::collections::HashSet<_> = frames.iter().map(Value::to_string).collect();
-            assert!(
-                rescued.iter().all(|frame| known.contains(&frame.to_string())
-                    || frame["status"] == "interrupted"
-                    || frame.to_string().contains("lost-")),
-                "seed {seed}"
-            );
-            saved += rescued.len();
-            std::fs::remove_dir_all(home.path(&target)).unwrap();
-        }
-    }
-    println!("{refused} refused; {saved} of {} frames saved", refused * frames.len());
-    assert!(refused > 4 && 2 * saved > refused * frames.len());
-}
-
-#[test]
-fn only_a_damaged_store_needs_a_spare_copy() {
-    let (home, _) = filled(30_000);
-    let looks_whole = || Folder::lock(&home.path("data"), Duration::ZERO).unwrap().looks_whole().unwrap();
-    for life in 0..6 {
-        home.replay(&random::input(&mut Rng::with_seed(life), 20_000, 10));
-        assert!(looks_whole(), "life {life}");
-    }
-    let (sound, segment) = (std::fs::read(home.path("data/store/db")).unwrap(), 512 << 10);
-    let used = segment * sound.chunks(segment).position(|segment| segment[..20] != [0; 20]).unwrap();
-    for damage in ["a bit", "a segment", "the end"] {
-        let mut bytes = sound.clone();
-        match damage {
-            "a bit" => bytes[used + 30] ^= 1,
-            "a segment" => bytes.iter_mut().skip(used).take(segment).for_each(|byte| *byte = 0),
-            _ => bytes.truncate((bytes.len() - 1) / segment * segment),
-        }
-        home.write("data/store/db", bytes);
-        assert!(!looks_whole(), "{damage}");
-    }
 }
 
 fn any_frame(random: &mut Rng, number: u64) -> Frame {
