@@ -61,15 +61,18 @@ pub fn disk_bytes(home: &Home) -> u64 {
 pub async fn many_beasts() {
     for beasts in [100_000, 1_000_000] {
         let (broker, home) = (Broker::without_jetstream(), Home::new().set("NEULER_GENOME", "pet"));
-        let (daemon, client) = (home.serve(&["--nats", &broker.url()]), broker.client().await);
-        for (count, name) in [(beasts, "call"), (2 * beasts, "praise")] {
+        let (mut daemon, client) = (home.serve(&["--nats", &broker.url()]), broker.client().await);
+        // In waves that fit the inbox.
+        let (wave, mut sent) = (100_000, 0);
+        for (first, name) in (0..beasts).step_by(wave as usize).flat_map(|first| [(first, "call"), (first, "praise")]) {
             let body = |index, out: &mut Vec<u8>| {
-                if index < beasts {
-                    publish(out, index, name)
+                if index < wave {
+                    publish(out, first + index, name)
                 }
             };
-            pour(broker.port, 200_000.0, Duration::from_millis(beasts / 200 + 50), body);
-            let is_done = |status: serde_json::Value| status["stimuli"] == count && status["delayed"] == 0;
+            pour(broker.port, 200_000.0, Duration::from_millis(wave / 200 + 200), body);
+            sent += wave;
+            let is_done = |status: serde_json::Value| status["stimuli"] == sent && status["delayed"] == 0;
             eventually("every stimulus", async || is_done(ask(&client, "neuler.api.status", "").await).then_some(()))
                 .await;
         }
@@ -79,6 +82,9 @@ pub async fn many_beasts() {
         let (idle, now, peak) =
             (10.0 * (cpu_seconds(&daemon) - before), daemon.megabytes("VmRSS"), daemon.megabytes("VmHWM"));
         println!("{beasts} beasts: {now:.0} MB, at most {peak:.0} MB; idle at {idle:.2}% of a core");
+        daemon.kill();
+        let (_daemon, took) = timed(|| home.serve(&["--nats", &broker.url()]));
+        println!("serving again {took:.2?} after a kill");
     }
 }
 
