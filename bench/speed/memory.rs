@@ -105,6 +105,7 @@ pub async fn recall() {
     for frames in [1_000_000, 10_000_000] {
         let (home, mut random) = (Home::new().with_genome(&genome), Rng::with_seed(1));
         fill(&home, |out| {
+            writeln!(out, "{0}\n{0}", json!({ "beast": "b", "stimuli": ["first"] })).unwrap();
             for pulse in 0..frames / 100 {
                 let node = random.u32(..64);
                 writeln!(out, "{}", json!({ "pulse": pulse, "beast": "b", "vitals": vitals(node) })).unwrap();
@@ -131,9 +132,8 @@ pub async fn recall() {
             assert_eq!(found.len(), usize::from(stimulus % 2 == node % 2));
         }
         let [hit, miss] = [hits, misses].map(|mut samples| percentile(&mut samples, 50));
-        let (began, rare) =
-            (Instant::now(), Filter { beast: Some("b".into()), min_effect: Some(1.0), ..Filter::default() });
-        assert!(find(&engine, &rare, 1).await.unwrap().is_empty());
+        let (began, rare) = (Instant::now(), Filter { reply: vec!["first".into()], ..Filter::default() });
+        assert_eq!(find(&engine, &rare, 1).await.unwrap()[0].1.number, 1);
         println!("{frames} frames: hit {hit:.2?}, miss {miss:.2?}; a search of every frame {:.2?}", began.elapsed());
         engine.writer.close().await.unwrap();
     }

@@ -13,7 +13,7 @@ use super::pages::BLOCKS_AT_ONCE;
 use super::{Answer, ApiError, chosen, json};
 use crate::engine::Engine;
 use crate::limits::PAGE_ROWS;
-use crate::store::{Block, Packed, Store, StoreError};
+use crate::store::{BLOCK_FRAMES, Block, Packed, Store, StoreError};
 
 const BEASTS_AT_ONCE: usize = 32;
 
@@ -135,9 +135,9 @@ pub(super) async fn search(
     order: Order,
     limit: usize,
 ) -> Result<Vec<(BeastId, Frame)>, ApiError> {
-    let (mut found, mut blocks) = (Vec::new(), limit.div_ceil(128) + 1);
+    let (mut found, mut most) = (Vec::new(), (limit.div_ceil(BLOCK_FRAMES) + 1).min(BLOCKS_AT_ONCE));
     while found.len() < limit && !matcher.is_hopeless() {
-        let (room, most) = (limit - found.len(), blocks.min(BLOCKS_AT_ONCE));
+        let room = limit - found.len();
         // Asked under one lock, memory and the store agree on which of them has each frame.
         let core = engine.core.lock().await;
         let recent = core.brain.visit(move |episodic: &mut Episodic| {
@@ -172,7 +172,7 @@ pub(super) async fn search(
         let Some(block) = rest else { break };
         matcher.numbers =
             if order == Order::OldestFirst { block.last + 1..=last } else { first..=last.min(block.id - 1) };
-        blocks *= 4;
+        most = (4 * most).min(BLOCKS_AT_ONCE);
     }
     Ok(found.into_iter().take(limit).map(|frame| (id, frame)).collect())
 }

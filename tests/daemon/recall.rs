@@ -73,3 +73,17 @@ fn recall_goes_by_time_across_beasts() {
     assert_eq!(column(&home.rows(&["recall", "--beast", "a", "--next", "1"]), "frame"), json!([2]));
     assert!(home.error(&["recall", "--since", "02/03/2024"]).contains("day first or month first"));
 }
+
+#[test]
+fn recall_reaches_the_far_end_of_a_long_life() {
+    let (home, last) = (Home::new().with_genome("or_well_known = 1\nrecheck = 1"), 200_000);
+    let line = |name: &str| format!("{{\"beast\":\"rex\",\"stimuli\":[\"{name}\"]}}\n");
+    let episode = |reply| line("call") + &line(reply);
+    // The closing line gives the last frame its sequel, so that it is stored like the rest.
+    let life = [episode("first"), episode("usual").repeat(last - 2), episode("last"), line("call")];
+    home.write("life.jsonl", life.concat());
+    home.text(&["replay", "life.jsonl", "--quiet", "--data", "data"]);
+    assert_eq!(column(&home.rows(&["recall", "--reply", "first"]), "frame"), json!([1]));
+    let onward = home.rows(&["recall", "--beast", "rex", "--after", "1", "--reply", "last"]);
+    assert_eq!(column(&onward, "frame"), json!([last]));
+}
