@@ -1,5 +1,7 @@
 //! A paper, whatever source it came from.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,7 @@ const PREPRINT_DOI_PREFIXES: [&str; 11] = [
 ];
 pub(super) const MAX_TITLE_CHARS: usize = 1000;
 const MAX_ABSTRACT_CHARS: usize = 10_000;
+pub(super) const YEARS: Range<i32> = 1000..3000;
 pub(super) const MAX_AUTHORS: usize = 50;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -89,6 +92,7 @@ impl Paper {
         self.venue = self.venue.map(|venue| plain(&venue, MAX_TITLE_CHARS)).filter(|venue| !venue.is_empty());
         let authors = self.authors.iter().map(|author| plain(author, MAX_TITLE_CHARS));
         self.authors = authors.filter(|author| !author.is_empty()).take(MAX_AUTHORS).collect();
+        self.year = self.year.filter(|year| YEARS.contains(year));
         self.doi = self.doi.as_deref().and_then(plain_doi);
         let from_doi = self.doi.as_ref().and_then(|doi| doi.strip_prefix(ARXIV_DOI_PREFIX));
         self.arxiv_id = self.arxiv_id.or(from_doi.map(str::to_owned));

@@ -37,7 +37,7 @@ pub fn by_year_and_theme(survey: &Survey) -> Option<String> {
         shapes.push(format!(r##"<path d="M{LEFT} {y:.1}h{PLOT_WIDTH}" stroke="#e2e2e2"/>"##));
         shapes.push(label(LEFT - 8.0, y + 4.0, "end", &count.to_string()));
     }
-    for (column, (year, bar)) in (first..).zip(&bars).enumerate() {
+    for (column, (year, bar)) in (first..=last).zip(&bars).enumerate() {
         let (middle, width, mut y) = (LEFT + (column as f32 + 0.5) * slot, (slot * 0.8).min(60.0), BOTTOM);
         for (theme, &count) in bar.iter().enumerate().filter(|(_, count)| **count > 0) {
             y -= count as f32 * unit;

@@ -2,7 +2,7 @@
 
 use crate::{
     files,
-    librarian::paper::{MAX_AUTHORS, MAX_TITLE_CHARS, Paper, arxiv_id_in},
+    librarian::paper::{MAX_AUTHORS, MAX_TITLE_CHARS, Paper, YEARS, arxiv_id_in},
     prose::pattern,
     text::clip,
 };
@@ -119,7 +119,7 @@ impl Record {
 
 fn year_in(date: &str) -> Option<i32> {
     let numbers = date.split(|letter: char| !letter.is_ascii_digit()).filter(|digits| matches!(digits.len(), 4 | 8));
-    numbers.filter_map(|digits| digits[..4].parse().ok()).find(|year| (1000..3000).contains(year))
+    numbers.filter_map(|digits| digits[..4].parse().ok()).find(|year| YEARS.contains(year))
 }
 
 fn given_name_first(name: &str) -> String {
