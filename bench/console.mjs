@@ -10,6 +10,7 @@ const [BEASTS, FRAMES, SECONDS, SENDERS] = [100_000, 1_000_000, 8, 16];
 
 const [browser, endings] = [await launch(), []];
 const { home, page, card, button } = await open({ after: (ending) => endings.push(ending) }, browser);
+const search = page.getByRole("searchbox", { name: "Find or add a beast" });
 
 function fillStore() {
   const lessons = Array.from({ length: FRAMES }, (_, index) => [
@@ -71,7 +72,7 @@ try {
   const follow = (name) => () => page.getByRole("link", { name, exact: true }).dispatchEvent("click");
   await idle("no page");
   await time("open the page", () => page.goto(link), "100,000 beasts", "aside");
-  await time("find a beast", () => page.getByRole("searchbox").fill("rex"), "1 beast", "aside");
+  await time("find a beast", () => search.fill("rex"), "1 beast", "aside");
   await time("open it", () => page.locator("aside a").dispatchEvent("click"), "1,000,000 frames");
   await time("latest episodes", follow("Episodes"), "999,999");
   await time("older episodes", () => button("Older").dispatchEvent("click"), "999,959");
@@ -79,7 +80,7 @@ try {
   await time("a filter that nothing fits", () => button("Filter").dispatchEvent("click"), "No episode fits");
   await time("rules", follow("Rules"), "Mean outcome");
   await follow("Now")();
-  await page.getByRole("searchbox").fill("");
+  await search.fill("");
   await card("Vitals").waitFor();
   await idle("one page open");
   await underLoad(link);
