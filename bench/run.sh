@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times everything beside its peers, in about ten minutes. It wants an idle machine.
+# Times everything beside its peers, in under ten minutes. It wants an idle machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 neuler=$PWD/target/release/neuler
