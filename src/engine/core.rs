@@ -169,14 +169,10 @@ impl Core {
     /// Commits something other than input. The future ends when it is safe, and need not be awaited under a lock.
     fn commit(&mut self, commit: Commit) -> impl Future<Output = Result<(), EngineError>> + use<> {
         let commit = self.number(Commit { start: self.brain.pulse(), ..commit });
-        let ((sender, safe), writer) = (oneshot::channel(), self.writer.clone());
-        writer.commit(Some(commit), || sender.send(()).unwrap_or(()));
-        async move {
-            match safe.await {
-                Ok(()) => Ok(()),
-                Err(_) => Err(writer.ended().await.into()),
-            }
-        }
+        let (sender, receiver) = oneshot::channel();
+        self.writer.commit(Some(commit), || sender.send(()).unwrap_or(()));
+        let safe = self.writer.answer(receiver);
+        async { Ok(safe.await?) }
     }
 
     /// Saves a beast, so that all its final frames are in blocks, and returns a copy to change and `replace`.
@@ -211,10 +207,7 @@ impl Core {
         let (sender, safe) = oneshot::channel();
         let step = Step { rounds, audience: Audience::Terminal, ..Step::default() };
         self.step(step, move |_, output| drop(sender.send(output.events))).await?;
-        match safe.await {
-            Ok(events) => Ok(events),
-            Err(_) => Err(self.writer.ended().await.into()),
-        }
+        Ok(self.writer.answer(safe).await?)
     }
 
     /// Moves every beast to these genomes. Their memory stays.
@@ -264,10 +257,12 @@ where
     F: Future<Output = Result<(), EngineError>>,
 {
     pending.push_back(commit);
-    match (pending.len() > SAVES_PENDING).then(|| pending.pop_front()).flatten() {
-        Some(oldest) => oldest.await,
-        None => Ok(()),
+    if pending.len() > SAVES_PENDING
+        && let Some(oldest) = pending.pop_front()
+    {
+        oldest.await?;
     }
+    Ok(())
 }
 
 pub(super) fn work_beside_messages(rounds: &[Round]) -> u64 {

@@ -69,10 +69,16 @@ impl Writer {
     {
         let (sender, receiver) = oneshot::channel();
         self.jobs.send(Job::Visit(Box::new(move |store| drop(sender.send(visit(store)))))).ok();
+        let visited = self.answer(receiver);
+        async { visited.await? }
+    }
+
+    /// What a job sends or, if the store fails first and drops the job, the cause.
+    pub fn answer<T>(&self, receiver: oneshot::Receiver<T>) -> impl Future<Output = Result<T, StoreError>> + use<T> {
         let writer = self.clone();
         async move {
             match receiver.await {
-                Ok(result) => result,
+                Ok(answer) => Ok(answer),
                 Err(_) => Err(writer.ended().await),
             }
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::Pulse;
 use crate::lexicon::BeastId;
 
-/// Whoever takes one checks that the beast still has something due.
+/// Whoever takes an entry checks that the beast still has something due.
 #[derive(Default)]
 pub struct Agenda(BTreeMap<Pulse, Vec<BeastId>>);
 

@@ -70,20 +70,19 @@ impl Rules {
         };
         let found: SmallVec<[_; WINDOW]> = wanted.iter().filter_map(look_up).collect();
         for &(known, _, to_action) in &found {
-            known
-                .situations
-                .iter()
-                .for_each(|situation| fetch(&(situation.node, situation.latest.is_some(), situation.rules.len())));
-            to_action
-                .into_iter()
-                .for_each(|to_action| [to_action, &known.replies].into_iter().for_each(Replies::foresee));
+            for situation in &known.situations {
+                fetch(&(situation.node, situation.latest.is_some(), situation.rules.len()));
+            }
+            if let Some(to_action) = to_action {
+                to_action.foresee();
+                known.replies.foresee();
+            }
         }
         for &(known, node, _) in &found {
-            let situation = known.situations.iter().find(|situation| situation.node == node);
-            situation
-                .into_iter()
-                .flat_map(|situation| &situation.rules)
-                .for_each(|rule| fetch(&(rule.action, rule.outcome_sum, rule.erratic)));
+            let Some(situation) = known.situations.iter().find(|situation| situation.node == node) else { continue };
+            for rule in &situation.rules {
+                fetch(&(rule.action, rule.outcome_sum, rule.erratic));
+            }
         }
     }
 
